@@ -1,0 +1,27 @@
+"""Keeps an implant out of the search."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import ndimage
+
+from processing.anatomy.breast import Breast, distance_mm, largest_part, opened
+
+# Silicone and saline are the brightest thing in the image, to within this share of its range.
+BRIGHTNESS_TOLERANCE = 0.15
+# No part of an implant is this narrow, and it is larger than all but the rarest mass.
+NARROWEST_MM, SMALLEST_MM2 = 16.0, 2000.0
+# The capsule and the halo that edge enhancement draws around it.
+MARGIN_MM = 2.0
+
+
+def without_implant(breast: Breast) -> Breast | None:
+    """Take the implant out of the mask of a breast known to have one; None if none is in view."""
+    darkest, brightest = np.percentile(breast.pixels[breast.mask], [1, 99])
+    is_bright = breast.pixels >= brightest - BRIGHTNESS_TOLERANCE * (brightest - darkest)
+    implant = ndimage.binary_fill_holes(
+        largest_part(opened(is_bright & breast.mask, NARROWEST_MM / 2))
+    )
+    if implant.sum() * breast.spacing_mm**2 < SMALLEST_MM2:
+        return None
+    return replace(breast, mask=breast.mask & (distance_mm(~implant) > MARGIN_MM))

@@ -1,0 +1,52 @@
+"""The images that the stages work on.
+
+Positions are (x, y) in millimetres in the breast, from the top left corner of the upright image.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Pixels = NDArray[np.float32]
+Mask = NDArray[np.bool_]
+Floats = NDArray[np.float64]
+
+
+class UnusableImageError(Exception):
+    """An image cannot be analysed. The message is the reason shown to users."""
+
+
+@dataclass(frozen=True)
+class Mammogram:
+    """One view, upright: chest wall on the left, axilla at the top, dense tissue bright."""
+
+    pixels: Pixels
+    """Displayed grey levels from 0 to 1."""
+    spacing_mm: tuple[float, float]
+    """Width and height of a pixel."""
+    source_from_mm: Floats
+    """2 x 3 affine map from a position to (column, row) in the matrix as it was stored."""
+    view: str
+    """Side and view, such as "L MLO"."""
+    has_implant: bool = False
+
+    @property
+    def size_mm(self) -> tuple[float, float]:
+        """Width and height."""
+        rows, columns = self.pixels.shape
+        return columns * self.spacing_mm[0], rows * self.spacing_mm[1]
+
+    def resampled(self, spacing_mm: float) -> Pixels:
+        """Return the pixels averaged onto a square grid with the same origin."""
+        scale_x, scale_y = (size_mm / spacing_mm for size_mm in self.spacing_mm)
+        resized = cv2.resize(
+            self.pixels, None, fx=scale_x, fy=scale_y, interpolation=cv2.INTER_AREA
+        )
+        return np.asarray(resized, np.float32)
+
+
+def transform(affine: Floats, points: Floats) -> Floats:
+    """Apply a 2 x 3 affine map to points of shape (..., 2)."""
+    return points @ affine[:, :2].T + affine[:, 2]

@@ -1,0 +1,1 @@
+"""Noise model, Monte Carlo trials and coverage intervals (JCGM 101)."""
