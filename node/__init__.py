@@ -1,0 +1,6 @@
+"""Everything in mammocad that knows DICOM, disks, clocks and networks."""
+
+__version__ = "0.1.0.dev0"
+
+PRODUCT = "mammocad"
+RESEARCH_NOTICE = "RESEARCH USE ONLY. Not a medical device; not for diagnosis."

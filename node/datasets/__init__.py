@@ -1,0 +1,1 @@
+"""Labelled folders, as arrays for training and assessment."""

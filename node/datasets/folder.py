@@ -1,0 +1,196 @@
+"""A labelled folder: DICOM images with `images.csv` and `lesions.csv`."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from node.datasets.tables import Row, read_table
+from node.errors import InputError
+from processing.assessment.truth import KINDS, Box, Lesion, Truth, trace
+from processing.assessment.voting import voted_kinds, voted_label, voted_lesions
+from processing.images import Mask
+from processing.training.splits import is_validation
+
+ANATOMY = ("breast", "dense", "pectoral")
+CORNERS = ("x0", "y0", "x1", "y1")
+VALIDATION = "validation"
+
+_SIDES = {"l": "L", "left": "L", "r": "R", "right": "R"}
+_DENSITIES = {word: word for word in ("a", "b", "c", "d", "fatty", "glandular", "dense")}
+_DENSITIES |= dict(zip("1234", "abcd", strict=True))
+_KINDS = {kind: kind for kind in KINDS}
+
+
+@dataclass(frozen=True)
+class LabelledImage:
+    """An image file and its truth."""
+
+    path: Path
+    name: str
+    """As `images.csv` gives it."""
+    split: str
+    truth: Truth
+    anatomy: Mapping[str, Mapping[str, Path]]
+    """Mask files by part of the anatomy, then by reader."""
+
+
+def read_folder(folder: Path, split: str | None = None) -> list[LabelledImage]:
+    """Read the tables. The split `validation` is the fixed fifth of `train`'s patients."""
+    files = _Files(folder)
+    image_rows = files.group(read_table(folder / "images.csv", ("file", "patient")))
+    has_lesions = (folder / "lesions.csv").exists()
+    lesion_table = (
+        read_table(folder / "lesions.csv", ("file", "kind", *CORNERS)) if has_lesions else []
+    )
+    lesion_rows = files.group(lesion_table)
+    for path, rows in lesion_rows.items():
+        if path not in image_rows:
+            raise rows[0].error(f"{rows[0].text('file')} is not listed in images.csv")
+    panel = _readers(lesion_table)
+    images = [
+        _image(files, path, rows, lesion_rows.get(path, []), panel)
+        for path, rows in image_rows.items()
+    ]
+    chosen = [image for image in images if split is None or _is_in(image, split.casefold())]
+    if not chosen:
+        raise InputError(
+            f"{folder / 'images.csv'} lists no image" + (f" in split {split!r}" if split else "")
+        )
+    return chosen
+
+
+def read_mask(path: Path) -> Mask:
+    """Read a binary PNG."""
+    try:
+        with Image.open(path) as image:
+            return np.asarray(image if len(image.getbands()) == 1 else image.convert("L")) > 0
+    except OSError as error:
+        raise InputError(f"{path} is not a readable picture") from error
+
+
+@dataclass(frozen=True)
+class _Files:
+    folder: Path
+
+    def find(self, row: Row, column: str) -> Path:
+        """Tables written on Windows have backslashes, and any letter case."""
+        path = self.folder / row.required(column).replace("\\", "/")
+        matches = [path] if path.is_file() else self._by_folded_name.get(str(path).casefold(), [])
+        if len(matches) != 1:
+            raise row.error(f"there is no file {row.text(column)}")
+        return matches[0]
+
+    def group(self, rows: Sequence[Row]) -> dict[Path, list[Row]]:
+        grouped = defaultdict(list)
+        for row in rows:
+            grouped[self.find(row, "file")].append(row)
+        return dict(grouped)
+
+    @cached_property
+    def _by_folded_name(self) -> dict[str, list[Path]]:
+        paths = defaultdict(list)
+        for path in (*self.folder.glob("*"), *self.folder.glob("*/**/*")):
+            paths[str(path).casefold()].append(path)
+        return dict(paths)
+
+
+def _is_in(image: LabelledImage, split: str) -> bool:
+    is_held_out = image.split == "train" and is_validation(image.truth.patient)
+    return image.split == split or (split == VALIDATION and is_held_out)
+
+
+def _reader(row: Row) -> str:
+    return row.text("reader").casefold()
+
+
+def _readers(rows: Sequence[Row]) -> frozenset[str]:
+    return frozenset(_reader(row) for row in rows) - {""}
+
+
+def _image(
+    files: _Files, path: Path, rows: list[Row], lesion_rows: list[Row], panel: frozenset[str]
+) -> LabelledImage:
+    _check_repeats(rows)
+    # Without a row for each reader, everyone named in lesions.csv is taken to have read it.
+    readers = (_readers(rows) or panel) | _readers(lesion_rows)
+    marked = [_lesion(files, row) for row in lesion_rows if any(row.text(c) for c in CORNERS)]
+    lesions = voted_lesions(marked, len(readers))
+    first = rows[0]
+    truth = Truth(
+        patient=first.required("patient"),
+        study=first.text("study"),
+        laterality=first.choice("laterality", _SIDES) or "",
+        density=voted_label(row.choice("density", _DENSITIES) for row in rows) or "",
+        is_malignant=voted_label(row.flag("malignant") for row in rows),
+        kinds=_kinds(rows, lesion_rows, lesions),
+        lesions=lesions,
+        readers=readers,
+    )
+    anatomy = {
+        part: {_reader(r): files.find(r, f"{part}_mask") for r in rows if r.text(f"{part}_mask")}
+        for part in ANATOMY
+    }
+    return LabelledImage(path, first.text("file"), first.text("split").casefold(), truth, anatomy)
+
+
+def _check_repeats(rows: list[Row]) -> None:
+    first = rows[0]
+    for index, row in enumerate(rows[1:], 1):
+        if _reader(row) in map(_reader, rows[:index]):
+            raise row.error(
+                f"{row.text('file')} is listed twice; a second reader needs a reader column"
+            )
+        if row.text("patient") != first.text("patient"):
+            raise row.error(f"{row.text('file')} has another patient in row {first.line}")
+
+
+def _kinds(
+    rows: list[Row], lesion_rows: list[Row], lesions: tuple[Lesion, ...]
+) -> frozenset[str] | None:
+    opinions = [_named_kinds(row) for row in rows if row.text("findings")]
+    if not opinions and not lesion_rows:
+        return None
+    boxless = {_kind(row) for row in lesion_rows if not any(row.text(c) for c in CORNERS)}
+    outvoted = {_kind(row) for row in lesion_rows} - {lesion.kind for lesion in lesions}
+    return (voted_kinds(opinions) - outvoted) | boxless | {lesion.kind for lesion in lesions}
+
+
+def _named_kinds(row: Row) -> frozenset[str]:
+    words = frozenset(re.findall(r"[^\s|,;]+", row.text("findings").casefold()))
+    if words == {"none"}:
+        return frozenset()
+    if not words <= set(KINDS):
+        allowed = f"none, or any of {', '.join(KINDS)} joined by |"
+        raise row.error(f"findings is {row.text('findings')!r}; use {allowed}")
+    return words
+
+
+def _kind(row: Row) -> str:
+    return row.choice("kind", _KINDS) or row.required("kind")
+
+
+def _lesion(files: _Files, row: Row) -> Lesion:
+    has_core = any(row.text(f"core_{corner}") for corner in CORNERS)
+    return Lesion(
+        kind=_kind(row),
+        box=_box(row, ""),
+        is_malignant=row.flag("malignant"),
+        traced=trace(read_mask(files.find(row, "mask"))) if row.text("mask") else (),
+        core=_box(row, "core_") if has_core else None,
+        readers=_readers([row]),
+    )
+
+
+def _box(row: Row, prefix: str) -> Box:
+    box = Box(*(row.number(prefix + corner) for corner in CORNERS))
+    if min(box.size) < 0:
+        raise row.error(
+            f"{prefix}x1 and {prefix}y1 must not be less than {prefix}x0 and {prefix}y0"
+        )
+    return box

@@ -1,0 +1,123 @@
+"""CSV tables as spreadsheets save them, and for spreadsheets to open."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from node.errors import InputError
+
+T = TypeVar("T")
+
+_NUMBER = re.compile(
+    r"(?P<whole>[+-]?\d+|\d{1,3}(?P<group>[.,' \xa0\u202f])\d{3})((?P<mark>[.,])(?P<part>\d+))?"
+)
+_FLAGS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
+
+
+@dataclass(frozen=True)
+class Row:
+    """One row, with its place for error messages. A blank cell means unknown."""
+
+    path: Path
+    line: int
+    cells: Mapping[str, str]
+    decimal_mark: str
+
+    def error(self, cause: str) -> InputError:
+        """Return an error that names this row."""
+        return InputError(f"{self.path}, row {self.line}: {cause}")
+
+    def text(self, column: str) -> str:
+        """Return a cell, or "" if the table has no such column."""
+        return self.cells.get(column, "")
+
+    def required(self, column: str) -> str:
+        """Return a cell that must not be blank."""
+        if not self.text(column):
+            raise self.error(f"{column} is blank")
+        return self.text(column)
+
+    def choice(self, column: str, meanings: Mapping[str, T]) -> T | None:
+        """Return what a cell's word stands for, in any letter case."""
+        word = re.sub(r"[.,]0+$", "", self.text(column).casefold())
+        if word and word not in meanings:
+            raise self.error(f"{column} is {self.text(column)!r}; use one of {', '.join(meanings)}")
+        return meanings.get(word)
+
+    def flag(self, column: str) -> bool | None:
+        """Return a cell of 1 or 0."""
+        return self.choice(column, _FLAGS)
+
+    def number(self, column: str) -> float:
+        """Return a number with a decimal point or comma."""
+        cell = self.required(column)
+        match = _NUMBER.fullmatch(cell)
+        if not match or (match["group"] and match["group"] == match["mark"]):
+            raise self.error(f"{column} is {cell!r}, which is not a number")
+        if re.fullmatch(r"[1-9][.,]\d{3}", cell) and self.decimal_mark not in cell:
+            raise self.error(f"{column} is {cell!r}, which is ambiguous; drop the thousands mark")
+        return float(re.sub(r"[^\d+-]", "", match["whole"]) + "." + (match["part"] or "0"))
+
+
+def read_table(path: Path, required: Sequence[str]) -> list[Row]:
+    """Read a table that has these columns. Titles above the header and blank rows are skipped."""
+    try:
+        lines = path.read_text(encoding="utf-8-sig").splitlines(keepends=True)
+        return list(_rows(path, lines, required))
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8; save it as 'CSV UTF-8'") from error
+    except csv.Error as error:
+        raise InputError(f"{path}: broken quoting ({error})") from error
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+
+
+def write_table(
+    path: Path, rows: Sequence[Mapping[str, object]], columns: Sequence[str] = ()
+) -> None:
+    """Write a table in which no text can be taken for a formula."""
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(
+            file, columns or list(dict.fromkeys(c for row in rows for c in row))
+        )
+        writer.writeheader()
+        writer.writerows({column: _inert(value) for column, value in row.items()} for row in rows)
+
+
+def _inert(value: object) -> object:
+    is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if is_formula else value
+
+
+def _column_names(cells: Iterable[str]) -> list[str]:
+    return [re.sub(r"[\s_-]+", "_", cell.strip().casefold()) for cell in cells]
+
+
+def _rows(path: Path, lines: list[str], required: Sequence[str]) -> Iterator[Row]:
+    start, delimiter = _header(path, lines, required[0])
+    reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
+    columns = _column_names(next(reader))
+    header = Row(path, start + 1, {}, "")
+    if missing := [column for column in required if column not in columns]:
+        raise header.error(f"no column named {', '.join(missing)}")
+    if repeated := {column for column in columns if column and columns.count(column) > 1}:
+        raise header.error(f"more than one column named {', '.join(sorted(repeated))}")
+    for cells in reader:
+        named = dict(zip(columns, map(str.strip, cells), strict=False))
+        row = Row(path, start + reader.line_num, named, "," if delimiter == ";" else ".")
+        if "".join(cells[len(columns) :]).strip():
+            raise row.error("more cells than the header has; is a decimal comma unquoted?")
+        if any(named.values()) and _column_names(cells) != columns:
+            yield row
+
+
+def _header(path: Path, lines: list[str], first_column: str) -> tuple[int, str]:
+    for index, line in enumerate(lines[:50]):
+        for delimiter in ",;\t|":
+            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+            if first_column in _column_names(cells):
+                return index, delimiter
+    raise InputError(f"{path}: no header row with a column named {first_column}")

@@ -1,0 +1,1 @@
+"""From a DICOM dataset to a Mammogram, and coordinates back."""

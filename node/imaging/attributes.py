@@ -1,0 +1,40 @@
+"""Header values as they come from the field: absent, empty, single or multiple."""
+
+import math
+import re
+from datetime import date
+from typing import Any
+
+from pydicom import Dataset
+from pydicom.multival import MultiValue
+
+
+def values(dataset: Dataset, keyword: str) -> list[Any]:
+    """Return an attribute's values; none if it is absent or empty."""
+    value = dataset.get(keyword)
+    listed = value if isinstance(value, MultiValue | list) else [value]
+    return [item for item in listed if item is not None and item != ""]
+
+
+def text(dataset: Dataset, keyword: str) -> str:
+    """Return an attribute as text, without padding."""
+    return "\\".join(str(value).strip() for value in values(dataset, keyword))
+
+
+def numbers(dataset: Dataset, keyword: str) -> list[float]:
+    """Return an attribute's numbers; none unless all are finite numbers."""
+    try:
+        # Devices set to some locales write decimal commas.
+        found = [float(str(value).replace(",", ".")) for value in values(dataset, keyword)]
+    except ValueError:
+        return []
+    return found if all(map(math.isfinite, found)) else []
+
+
+def calendar_date(dataset: Dataset, keyword: str) -> date | None:
+    """Return a date, or None for an absent or impossible one such as 00000000."""
+    digits = re.sub(r"[.-]", "", text(dataset, keyword))
+    try:
+        return date.fromisoformat(digits) if len(digits) == 8 else None
+    except ValueError:
+        return None

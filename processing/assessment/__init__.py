@@ -1,0 +1,1 @@
+"""How well the CAD performs against a truth."""

@@ -1,0 +1,102 @@
+"""Which marks hit, which are false, and which lesions are missed.
+
+A mark hits a lesion when its centre lies in the box. Further marks in that box count for nothing,
+and a mark in a lesion of another kind is ignored, single calcifications aside.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from processing.assessment.truth import Lesion, Truth
+from processing.images import Floats
+from processing.records import COMBINED, Finding, ImageResult, Quantity, Status
+
+MISSED = -np.inf
+"""The score of what got no mark."""
+
+
+@dataclass(frozen=True)
+class Case:
+    """An image's truth beside its analysis."""
+
+    number: int
+    truth: Truth
+    result: ImageResult
+    shape: tuple[int, int] = (0, 0)
+    """Rows and columns; zeros if the file could not be read."""
+    spacing_mm: tuple[float, float] | None = None
+    device: str = ""
+
+    def was_searched(self, kind: str) -> bool:
+        """Whether the search for that kind ran to its end."""
+        return any(o.kind == kind and o.status is Status.DONE for o in self.result.outcomes)
+
+    def size_mm(self, lesion: Lesion) -> float | None:
+        """The longer side of a lesion's box."""
+        return (
+            float(np.multiply(lesion.box.size, self.spacing_mm).max()) if self.spacing_mm else None
+        )
+
+
+@dataclass(frozen=True)
+class Target:
+    """A true lesion and the marks on it."""
+
+    case: Case
+    lesion: Lesion
+    hits: tuple[Finding, ...]
+
+    @property
+    def score(self) -> float:
+        """Its strongest mark's score, or `MISSED`."""
+        return max((hit.score.estimate for hit in self.hits), default=MISSED)
+
+
+@dataclass(frozen=True)
+class FalseMark:
+    """A mark on nothing."""
+
+    case: Case
+    finding: Finding
+
+    @property
+    def score(self) -> float:
+        """The mark's score."""
+        return self.finding.score.estimate
+
+
+@dataclass(frozen=True)
+class Tally:
+    """One kind of lesion over many images."""
+
+    searched: list[Case]
+    """What false marks are averaged over. Failed images are not: they would flatter the rate."""
+    targets: list[Target]
+    false_marks: list[FalseMark]
+
+
+def tally(cases: Sequence[Case], kind: str) -> Tally:
+    """Score the images whose lesions of that kind are located. A failed image misses them all."""
+    located = [case for case in cases if case.truth.is_located(kind)]
+    targets, false_marks = [], []
+    for case in located:
+        marks = [mark for mark in case.result.marks if mark.kind == kind]
+        for lesion in case.truth.lesions:
+            if lesion.kind == kind:
+                hits = tuple(mark for mark in marks if lesion.box.contains(mark.geometry.centre))
+                targets.append(Target(case, lesion, hits))
+        boxes = [x.box for x in case.truth.lesions if x.kind == kind or x.kind != "calcification"]
+        false_marks += [
+            FalseMark(case, mark)
+            for mark in marks
+            if not any(box.contains(mark.geometry.centre) for box in boxes)
+        ]
+    return Tally([case for case in located if case.was_searched(kind)], targets, false_marks)
+
+
+def highest_scores(scores: Sequence[Quantity], trials: int) -> Floats:
+    """Return the highest estimate, then the highest value in each trial; `MISSED` for no scores."""
+    rows = [[s.estimate, *s.samples.get(COMBINED, ())[:trials]] for s in scores]
+    return np.asarray(np.array([[MISSED] * (1 + trials), *rows], float).max(axis=0), float)

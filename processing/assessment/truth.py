@@ -1,0 +1,93 @@
+"""What is known about an image. Positions are (column, row) in its stored matrix."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from processing.images import Floats, Mask
+from processing.masses.outline import UNIT_CIRCLE
+from processing.records import Point
+
+KINDS = ("mass", "cluster", "calcification", "asymmetry", "distortion")
+
+Polygon = tuple[Point, ...]
+
+
+@dataclass(frozen=True)
+class Box:
+    """A rectangle along the matrix's axes."""
+
+    x0: float
+    y0: float
+    x1: float
+    y1: float
+
+    @property
+    def centre(self) -> Point:
+        """The middle."""
+        return (self.x0 + self.x1) / 2, (self.y0 + self.y1) / 2
+
+    @property
+    def size(self) -> Point:
+        """Width and height."""
+        return self.x1 - self.x0, self.y1 - self.y0
+
+    def contains(self, point: Point) -> bool:
+        """Whether a point is inside or on the edge."""
+        return self.x0 <= point[0] <= self.x1 and self.y0 <= point[1] <= self.y1
+
+
+@dataclass(frozen=True)
+class Lesion:
+    """A true lesion."""
+
+    kind: str
+    box: Box
+    is_malignant: bool | None = None
+    traced: tuple[Polygon, ...] = ()
+    """The outer boundary, one polygon for each separate part; empty if only the box is known."""
+    core: Box | None = None
+    readers: frozenset[str] = frozenset()
+    """Who marked it."""
+
+    @property
+    def outlines(self) -> list[Floats]:
+        """The traced boundary or, for want of one, the ellipse in the box."""
+        ellipse = self.box.centre + UNIT_CIRCLE * self.box.size / 2
+        return [np.array(polygon) for polygon in self.traced] or [ellipse]
+
+
+@dataclass(frozen=True)
+class Truth:
+    """The reference for one image. None and empty text mean unknown."""
+
+    patient: str
+    study: str
+    laterality: str = ""
+    density: str = ""
+    is_malignant: bool | None = None
+    kinds: frozenset[str] | None = None
+    """What the image shows; empty for a normal one."""
+    lesions: tuple[Lesion, ...] = ()
+    readers: frozenset[str] = frozenset()
+
+    def is_located(self, kind: str) -> bool:
+        """Whether it is known where all lesions of that kind are, or that there is none."""
+        if self.kinds is None:
+            return False
+        return kind not in self.kinds or any(lesion.kind == kind for lesion in self.lesions)
+
+
+def trace(mask: Mask) -> tuple[Polygon, ...]:
+    """Return the polygons through the centres of a mask's outermost pixels."""
+    contours, _ = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    return tuple(tuple((x + 0.5, y + 0.5) for x, y in c[:, 0].tolist()) for c in contours)
+
+
+def fill(outlines: list[Floats], shape: tuple[int, int]) -> Mask:
+    """Return the pixels that any of the polygons covers; the inverse of `trace`."""
+    canvas = np.zeros(shape, np.uint8)
+    for outline in outlines:
+        cv2.fillPoly(canvas, [np.floor(outline).astype(np.int32)], (1,))
+    return canvas > 0

@@ -1,0 +1,1 @@
+"""Makes everything in `processing/models`. Needs the `train` extra."""
