@@ -1,0 +1,1 @@
+"""The `mammocad` command. Each module imports what it needs only when it runs."""

@@ -1,0 +1,74 @@
+"""`mammocad analyze`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from node.cli.options import ConfigFile, Coverage, Out, Trials, WorkerCount, configured
+from node.cli.printing import print_limits, print_result
+from node.errors import InputError
+
+if TYPE_CHECKING:
+    from node.imaging.acquisition import Defaults
+    from node.results.document import Document
+
+
+def analyze(
+    paths: Annotated[list[Path], typer.Argument(exists=True, help="DICOM files or folders.")],
+    out: Out,
+    config_file: ConfigFile = None,
+    workers: WorkerCount = None,
+    coverage: Coverage = None,
+    trials: Trials = None,
+    spacing_mm: Annotated[
+        float | None, typer.Option(help="Pixel size, for files that lack one.")
+    ] = None,
+    laterality: Annotated[str, typer.Option(help="L or R, for files that lack one.")] = "",
+    view: Annotated[str, typer.Option(help="Such as CC or MLO, for files that lack one.")] = "",
+) -> None:
+    """Analyse files, without a network. Exits with 1 if a mammogram could not be analysed."""
+    from node import durable
+    from node.intake.eligibility import Policy
+    from node.work.offline import analyse_studies, take_inventory
+
+    config = configured(config_file, workers, coverage, trials)
+    policy = Policy.for_files(
+        config.studies.synthetic_descriptions, _defaults(spacing_mm, laterality, view)
+    )
+    inventory = take_inventory(paths, policy)
+    for problem in inventory.unreadable:
+        typer.echo(f"NOT ANALYSED {problem}", err=True)
+    if not inventory.studies:
+        raise InputError("no DICOM study was found")
+    durable.make_folder(out)
+    has_failed, document = bool(inventory.unreadable), None
+    for outcome in analyse_studies(inventory.studies, config, out):
+        if outcome.document:
+            print_result(document := outcome.document, out / outcome.study_uid)
+        else:
+            typer.echo(f"NOT ANALYSED study {outcome.study_uid}: {outcome.error}", err=True)
+        has_failed |= outcome.document is None or _falls_short(outcome.document)
+    if inventory.other_files:
+        typer.echo(f"Files skipped as not DICOM, or as mammocad's own: {inventory.other_files}")
+    if document:
+        print_limits(document)
+    raise typer.Exit(int(has_failed))
+
+
+def _defaults(spacing_mm: float | None, laterality: str, view: str) -> "Defaults":
+    from node.imaging.acquisition import Defaults
+    from node.imaging.spacing import COARSEST_MM, FINEST_MM
+    from node.imaging.views import SIDE_WORDS, VIEWS
+
+    if spacing_mm is not None and not FINEST_MM <= spacing_mm <= COARSEST_MM:
+        raise InputError(f"--spacing-mm must be from {FINEST_MM} to {COARSEST_MM}")
+    if laterality and laterality.upper() not in SIDE_WORDS:
+        raise InputError("--laterality must be L or R")
+    if view and view.upper() not in VIEWS:
+        raise InputError(f"--view must be one of {', '.join(VIEWS)}")
+    return Defaults(spacing_mm, SIDE_WORDS.get(laterality.upper(), ""), view.upper())
+
+
+def _falls_short(document: "Document") -> bool:
+    return bool(document.encoding_errors or (document.images and not document.result.is_complete))

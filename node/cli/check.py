@@ -1,0 +1,41 @@
+"""`mammocad check`."""
+
+import os
+from pathlib import Path
+
+import typer
+
+from node.cli.options import ConfigFile, configured
+
+
+def check(config_file: ConfigFile = None) -> None:
+    """Test the configuration, and echo every destination."""
+    from node.intake.negotiation import addresses
+    from node.pacs.association import UnreachableError, echo
+
+    config = configured(config_file)
+    problems = {
+        "configuration": "",
+        f"data folder {config.data_dir}": _folder_problem(config.data_dir),
+    }
+    for sender in config.senders:
+        problem = "" if addresses(sender.host) else "the host name is unknown"
+        problems[f"sender {sender.ae_title} at {sender.host}"] = problem
+    for destination in config.destinations:
+        try:
+            echo(config.listen.ae_title, destination)
+            problems[f"destination {destination.name}"] = ""
+        except UnreachableError as error:
+            problems[f"destination {destination.name}"] = str(error)
+    for subject, problem in problems.items():
+        typer.echo(f"FAILED  {subject}: {problem}" if problem else f"ok      {subject}")
+    raise typer.Exit(int(any(problems.values())))
+
+
+def _folder_problem(folder: Path) -> str:
+    from node.intake.spool import RESERVE_BYTES, Spool
+
+    existing = next(path for path in (folder, *folder.parents) if path.exists())
+    if not existing.is_dir() or not os.access(existing, os.W_OK):
+        return f"cannot write in {existing}"
+    return f"less than {RESERVE_BYTES >> 30} GiB is free" if Spool(existing).is_full else ""

@@ -1,0 +1,52 @@
+"""The entry point."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from node import PRODUCT, RESEARCH_NOTICE, __version__
+from node.cli import analyze, check, demo, reprocess, serve, status, train
+from node.errors import InputError
+
+# Plain tracebacks: Rich's would print local variables, and with them patients' names.
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in (
+    demo.demo,
+    serve.serve,
+    analyze.analyze,
+    check.check,
+    status.status,
+    reprocess.reprocess,
+):
+    app.command()(command)
+app.add_typer(train.app, name="train")
+
+
+def _print_version(is_wanted: bool) -> None:
+    if is_wanted:
+        typer.echo(f"{PRODUCT} {__version__}")
+        raise typer.Exit
+
+
+@app.callback(help=f"Mammography CAD as a DICOM node.\n\n{RESEARCH_NOTICE}")
+def prepare(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Runs before every command."""
+    from node.logs import quieten_dicom_libraries
+
+    os.umask(0o077)  # whatever is written may hold patient data
+    quieten_dicom_libraries()
+
+
+def main() -> None:
+    """Run a command. Exit status 2 means that its input could not be used."""
+    try:
+        app(prog_name=PRODUCT)
+    except (InputError, OSError) as error:
+        typer.echo(f"error: {error}", err=True)
+        sys.exit(2)

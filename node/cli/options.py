@@ -1,0 +1,44 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from node.errors import InputError
+
+if TYPE_CHECKING:
+    from node.config import Config
+
+ConfigFile = Annotated[
+    Path | None, typer.Option("--config", dir_okay=False, help="A TOML configuration.")
+]
+Out = Annotated[Path, typer.Option(file_okay=False, help="The folder to write to.")]
+WorkerCount = Annotated[int | None, typer.Option("--workers", min=1, help="Worker processes.")]
+Coverage = Annotated[
+    float | None, typer.Option(help="Coverage probability of intervals, such as 0.9.")
+]
+Trials = Annotated[
+    int | None, typer.Option(help="Monte Carlo trials; 0 skips the uncertainty analysis.")
+]
+
+
+def configured(
+    path: Path | None,
+    workers: int | None = None,
+    coverage: float | None = None,
+    trials: int | None = None,
+) -> "Config":
+    """Load the configuration, and let the command line override it."""
+    from pydantic import ValidationError
+
+    from node.config import Config, explain, load_config
+
+    values = load_config(path).model_dump()
+    values["workers"] = workers or values["workers"]
+    overrides = {"coverage": coverage, "trials": trials}
+    values["analysis"] |= {name: value for name, value in overrides.items() if value is not None}
+    try:
+        return Config.model_validate(values)
+    except ValidationError as error:
+        raise InputError(explain(error).replace("analysis.", "--")) from error

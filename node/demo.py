@@ -1,0 +1,81 @@
+"""A node between a stand-in modality and a stand-in PACS, all on loopback."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from pynetdicom import AE, AllStoragePresentationContexts, evt
+
+from node.config import Config, Destination, Listen, Studies
+from node.datasets.synthetic import synthetic_study
+from node.pacs.association import UnreachableError, associated
+from node.results.document import DOCUMENT_FILE, Document, read_document
+from node.service import running_node
+
+LOOPBACK = "127.0.0.1"
+PATIENCE_SECONDS = 300
+
+
+def run_demo(data_dir: Path, say: Callable[[str], None]) -> tuple[Document, Path]:
+    """Send a synthetic study through a node; return its result once the receiver has it all."""
+    received: set[str] = set()
+    with _receiver(received) as receiver:
+        studies = Studies(settle_seconds=0, quiet_seconds=10)
+        config = Config(
+            data_dir=data_dir, listen=Listen(port=0), destinations=(receiver,), studies=studies
+        )
+        with running_node(config) as port:
+            say(f"A node is listening on port {port}, and a receiver on port {receiver.port}.")
+            study_uid = _send_study(
+                Destination(name="node", ae_title=config.listen.ae_title, host=LOOPBACK, port=port)
+            )
+            say("Sent a synthetic four-view study with one mass in the left breast.")
+            folder = data_dir / "results" / study_uid / "1"
+            _wait_until((folder / DOCUMENT_FILE).exists)
+            document = read_document((folder / DOCUMENT_FILE).read_bytes())
+            _wait_until(lambda: len(received) == len(document.objects))
+    say(f"The receiver got {len(received)} DICOM objects.\n")
+    return document, folder
+
+
+@contextmanager
+def _receiver(received: set[str]) -> Iterator[Destination]:
+    def store(event: evt.Event) -> int:
+        received.add(event.dataset.SOPInstanceUID)
+        return 0
+
+    entity = AE("RECEIVER")
+    entity.supported_contexts = AllStoragePresentationContexts
+    server = entity.start_server(
+        (LOOPBACK, 0), block=False, evt_handlers=[(evt.EVT_C_STORE, store)]
+    )
+    assert server is not None
+    try:
+        yield Destination(
+            name="receiver",
+            ae_title="RECEIVER",
+            host=LOOPBACK,
+            port=server.server_address[1],
+            results=("cad-sr", "measurements", "captures", "presentation-state"),
+        )
+    finally:
+        entity.shutdown()
+
+
+def _send_study(node: Destination) -> str:
+    images = synthetic_study()
+    with associated("MODALITY", node, [images[0].SOPClassUID], PATIENCE_SECONDS) as association:
+        for image in images:
+            response = association.send_c_store(image)
+            if response.get("Status") != 0:
+                raise UnreachableError(f"the node refused an image: {response.get('ErrorComment')}")
+    return str(images[0].StudyInstanceUID)
+
+
+def _wait_until(condition: Callable[[], bool]) -> None:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"no result after {PATIENCE_SECONDS} s")
+        time.sleep(0.05)

@@ -1,0 +1,1 @@
+"""The listener, the spool, which images count and when a study is complete."""

@@ -1,0 +1,1 @@
+"""The database: the node's only state."""

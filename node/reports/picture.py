@@ -1,0 +1,72 @@
+"""A mammogram reduced for display, and marks on it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from processing.images import Floats, Mammogram, transform
+from processing.records import Finding, Point
+
+Grey = NDArray[np.uint8]
+Affine = tuple[tuple[float, float, float], tuple[float, float, float]]
+
+PICTURE_HEIGHT_PX = 1640
+# A mark stands this far off the lesion, whose margin is what a reader looks at.
+STAND_OFF_MM = 3.0
+
+
+@dataclass(frozen=True)
+class Placement:
+    """How a picture relates to the image's stored matrix."""
+
+    from_source: Affine
+    spacing_mm: float
+
+    def place(self, points: Sequence[Point] | Floats) -> Floats:
+        """Move source (column, row) positions into the picture."""
+        return transform(np.array(self.from_source), np.array(points, float))
+
+
+@dataclass(frozen=True)
+class Picture:
+    """Square pixels, hung as in a reading room: a right breast's chest wall on the right."""
+
+    png: bytes
+    placement: Placement
+
+    @property
+    def pixels(self) -> Grey:
+        """The decoded picture."""
+        return np.asarray(
+            cv2.imdecode(np.frombuffer(self.png, np.uint8), cv2.IMREAD_GRAYSCALE), np.uint8
+        )
+
+
+def make_picture(mammogram: Mammogram, laterality: str) -> Picture:
+    """Reduce a mammogram so that its longer side has `PICTURE_HEIGHT_PX` pixels."""
+    spacing_mm = max(mammogram.size_mm) / PICTURE_HEIGHT_PX
+    grey = cv2.convertScaleAbs(mammogram.resampled(spacing_mm), alpha=255)
+    from_source = cv2.invertAffineTransform(mammogram.source_from_mm) / spacing_mm
+    if laterality == "R":
+        grey = cv2.flip(grey, 1)
+        from_source[0] = [0, 0, grey.shape[1]] - from_source[0]
+    (a, b, c), (d, e, f) = from_source.tolist()
+    return Picture(
+        as_png(np.asarray(grey, np.uint8)), Placement(((a, b, c), (d, e, f)), spacing_mm)
+    )
+
+
+def as_png(pixels: Grey) -> bytes:
+    """Encode a picture."""
+    return cv2.imencode(".png", pixels)[1].tobytes()
+
+
+def stand_off(finding: Finding, pixel_mm: tuple[float, float]) -> Floats:
+    """Return a finding's outline, in source pixels, moved outwards so that it hides nothing."""
+    centre = np.array(finding.geometry.centre)
+    offsets = np.array(finding.geometry.outline) - centre
+    radii_mm = np.maximum(np.linalg.norm(offsets * pixel_mm, axis=1, keepdims=True), 1e-3)
+    return np.asarray(centre + offsets * (1 + STAND_OFF_MM / radii_mm), float)

@@ -1,0 +1,1 @@
+"""From a study's result to DICOM objects."""

@@ -1,0 +1,141 @@
+"""The modules that all result objects share: patient, study, series and equipment."""
+
+from collections.abc import Iterable
+from io import BytesIO
+from typing import Any
+
+from pydicom import Dataset, FileMetaDataset, dcmread, uid
+
+from node import PRODUCT, __version__
+from node.imaging.attributes import calendar_date
+from node.results.document import Document, Reference
+
+# Generated once under the UUID root (PS3.5 B.2).
+IMPLEMENTATION_UID = uid.UID("2.25.121156722038208553463234051876617842272")
+FIRST_SERIES_NUMBER, SERIES_NUMBERS_PER_REVISION = 9000, 10
+
+_ALWAYS_PRESENT = (
+    *("PatientName", "PatientID", "PatientBirthDate", "PatientSex"),
+    *("StudyInstanceUID", "StudyDate", "StudyTime", "StudyID"),
+    *("AccessionNumber", "ReferringPhysicianName"),
+)
+# The character set comes along, so that names keep their very bytes; our own text is ASCII.
+_COPIED = (
+    *_ALWAYS_PRESENT,
+    *("SpecificCharacterSet", "IssuerOfPatientID", "IssuerOfPatientIDQualifiersSequence"),
+    *("OtherPatientIDsSequence", "PatientAge", "PatientIdentityRemoved", "DeidentificationMethod"),
+    *("DeidentificationMethodCodeSequence", "IssuerOfAccessionNumberSequence", "StudyDescription"),
+    "ProcedureCodeSequence",
+)
+_FOR_DISPLAY = (
+    *(
+        "Rows",
+        "Columns",
+        "PhotometricInterpretation",
+        "PresentationLUTShape",
+        "PixelRepresentation",
+    ),
+    *("RescaleSlope", "RescaleIntercept", "RescaleType", "ModalityLUTSequence"),
+    *("WindowCenter", "WindowWidth", "VOILUTFunction", "VOILUTSequence"),
+    *("ContentDate", "ContentTime"),
+)
+
+
+def kept_header(source: Dataset) -> bytes:
+    """Return all that results need of an image's header, so that they can outlive its file."""
+    header = copied(source, (*_COPIED, *_FOR_DISPLAY))
+    header.SOPClassUID, header.SOPInstanceUID = source.SOPClassUID, source.SOPInstanceUID
+    for keyword in ("PatientBirthDate", "StudyDate", "ContentDate"):
+        day = calendar_date(header, keyword)
+        setattr(header, keyword, day.isoformat().replace("-", "") if day else "")
+    return encoded(header)
+
+
+def read_header(kept: bytes) -> Dataset:
+    """Parse what `kept_header` returned."""
+    return dcmread(BytesIO(kept))
+
+
+def copied(source: Dataset, keywords: Iterable[str]) -> Dataset:
+    """Return a dataset with those of the attributes that the source has."""
+    return Dataset(
+        {source[keyword].tag: source[keyword] for keyword in keywords if keyword in source}
+    )
+
+
+def item(**attributes: Any) -> Dataset:
+    """Return a dataset with these attributes."""
+    dataset = Dataset()
+    for keyword, value in attributes.items():
+        setattr(dataset, keyword, value)
+    return dataset
+
+
+def new_uid() -> uid.UID:
+    """Return a random UID."""
+    return uid.generate_uid(prefix=None)
+
+
+def new_series(
+    document: Document, header: Dataset, *, modality: str, offset: int, title: str
+) -> Dataset:
+    """Return the attributes that the objects of a new series have in common."""
+    series = item(**dict.fromkeys(_ALWAYS_PRESENT))
+    series.update(copied(header, _COPIED))
+    day, time = (document.created_at.strftime(form) for form in ("%Y%m%d", "%H%M%S"))
+    revision = f" revision {document.revision}" if document.revision > 1 else ""
+    series.update(
+        item(
+            Modality=modality,
+            SeriesInstanceUID=new_uid(),
+            SeriesNumber=FIRST_SERIES_NUMBER
+            + SERIES_NUMBERS_PER_REVISION * (document.revision - 1)
+            + offset,
+            SeriesDescription=f"RESEARCH {PRODUCT} {title}{revision}",
+            SeriesDate=day,
+            SeriesTime=time,
+            InstanceCreationDate=day,
+            InstanceCreationTime=time,
+            Manufacturer=PRODUCT,
+            ManufacturerModelName=PRODUCT,
+            SoftwareVersions=__version__,
+        )
+    )
+    return series
+
+
+def new_instance(
+    series: Dataset, sop_class: uid.UID, number: int = 1, **attributes: Any
+) -> Dataset:
+    """Return an object of a series."""
+    instance = item(
+        SOPClassUID=sop_class, SOPInstanceUID=new_uid(), InstanceNumber=number, **attributes
+    )
+    instance.update(series)
+    return instance
+
+
+def referenced(reference: Reference) -> Dataset:
+    """Return the SOP Instance Reference Macro."""
+    return item(
+        ReferencedSOPClassUID=reference.sop_class_uid, ReferencedSOPInstanceUID=reference.sop_uid
+    )
+
+
+def with_file_meta(dataset: Dataset) -> Dataset:
+    """Mark a dataset as written by mammocad, in Explicit VR Little Endian."""
+    dataset.file_meta = FileMetaDataset(
+        item(
+            TransferSyntaxUID=uid.ExplicitVRLittleEndian,
+            ImplementationClassUID=IMPLEMENTATION_UID,
+            ImplementationVersionName=PRODUCT.upper(),
+        )
+    )
+    return dataset
+
+
+def encoded(dataset: Dataset) -> bytes:
+    """Return a dataset as a DICOM file."""
+    buffer = BytesIO()
+    with_file_meta(dataset).save_as(buffer, enforce_file_format=True)
+    return buffer.getvalue()

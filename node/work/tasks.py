@@ -1,0 +1,174 @@
+"""What workers run. A task takes bytes and settings and returns records: no path, no ledger."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cache
+from importlib.metadata import version
+from io import BytesIO
+
+from pydicom import Dataset, dcmread
+
+from node import PRODUCT, __version__
+from node.imaging.acquisition import Acquisition
+from node.imaging.decoding import pixel_digest, stored_values
+from node.imaging.greyscale import voi_kind
+from node.imaging.mammogram import read_mammogram
+from node.intake.description import Description
+from node.intake.eligibility import OWN_RESULT
+from node.intake.selection import UNDECODABLE, Selection
+from node.reports.picture import Picture, make_picture
+from node.results.answer import Answer, encode_answer
+from node.results.document import Document, Reference, ResultObject, SetAside, SourceImage
+from node.results.envelope import read_header
+from node.results.wording import RAW_NOTE
+from processing import pipeline
+from processing.images import UnusableImageError
+from processing.records import ImageResult
+from processing.settings import AnalysisSettings
+
+# The libraries whose arithmetic reaches the numbers.
+_NUMERIC_LIBRARIES = ("numpy", "scipy", "onnxruntime", "opencv-python-headless")
+
+
+@dataclass(frozen=True)
+class ImageReport:
+    """What the task for one image returns."""
+
+    result: ImageResult
+    pixel_digest: str = UNDECODABLE
+    picture: Picture | None = None
+
+
+@dataclass(frozen=True)
+class StudyInput:
+    """What the task for one study takes; the mappings are by SOP Instance UID."""
+
+    study_uid: str
+    selection: Selection
+    reports: Mapping[str, ImageReport]
+    headers: Mapping[str, bytes]
+    settings: AnalysisSettings
+    created_at: datetime
+    revision: int = 1
+    predecessors: tuple[ResultObject, ...] = ()
+
+    @property
+    def run_key(self) -> str:
+        """A digest of all that decides the result. Objects that are set aside do not."""
+        images = [
+            (
+                each.sop_uid,
+                each.filing,
+                each.acquisition,
+                report.pixel_digest,
+                report.result.outcomes,
+            )
+            for each in self.selection.analysed
+            for report in [self.reports[each.sop_uid]]
+        ]
+        return _digest(analysis_key(self.settings), images)
+
+
+@cache
+def analysis_key(settings: AnalysisSettings) -> str:
+    """Return a digest of the settings, models and software that analyse an image."""
+    algorithms = [stage.algorithm for stage in pipeline.configured_stages(settings)]
+    return _digest(settings.model_dump_json(), algorithms, _versions())
+
+
+def analyse_image(
+    content: bytes, acquisition: Acquisition, settings: AnalysisSettings, with_picture: bool = True
+) -> ImageReport:
+    """Decode and analyse one DICOM file. Whatever goes wrong becomes a failed result."""
+    digest, picture = UNDECODABLE, None
+    try:
+        dataset = _parsed(content)
+        stored = stored_values(dataset)
+        digest = pixel_digest(stored)
+        mammogram = read_mammogram(dataset, stored, acquisition)
+        picture = make_picture(mammogram, acquisition.laterality) if with_picture else None
+        result = pipeline.analyse_image(mammogram, settings)
+    except Exception as error:  # the study must be answered all the same
+        return ImageReport(
+            pipeline.failed_image(pipeline.failure_reason(error), settings), digest, picture
+        )
+    notes = (RAW_NOTE, *result.notes) if acquisition.is_raw else result.notes
+    return ImageReport(replace(result, notes=notes), digest, picture)
+
+
+def digest_pixels(content: bytes) -> str:
+    """Return the pixel digest of one DICOM file."""
+    try:
+        return pixel_digest(stored_values(_parsed(content)))
+    except UnusableImageError:
+        return UNDECODABLE
+
+
+def answer_study(study: StudyInput) -> Answer:
+    """Combine a study's images and encode the results."""
+    selection, labels = study.selection, _labels(study.selection)
+    results = {each.sop_uid: study.reports[each.sop_uid].result for each in selection.analysed}
+    document = Document(
+        study_uid=study.study_uid,
+        revision=study.revision,
+        created_at=study.created_at,
+        run_key=study.run_key,
+        versions=_versions(),
+        settings=study.settings,
+        images={
+            each.sop_uid: _source_image(each, labels[each.sop_uid], study.headers[each.sop_uid])
+            for each in selection.mammograms
+        },
+        set_aside=tuple(
+            SetAside(each.sop_uid, labels.get(each.sop_uid) or _label(each), reason)
+            for each, reason in selection.set_aside
+            if reason != OWN_RESULT
+        ),
+        result=pipeline.analyse_study(results, study.settings),
+        predecessors=study.predecessors,
+    )
+    pictures = {
+        sop_uid: report.picture for sop_uid, report in study.reports.items() if report.picture
+    }
+    return encode_answer(document, study.headers, pictures)
+
+
+def _parsed(content: bytes) -> Dataset:
+    try:
+        return dcmread(BytesIO(content))
+    except Exception as error:  # pydicom raises many types, and their messages may quote values
+        raise UnusableImageError("the file is truncated or damaged") from error
+
+
+def _label(description: Description) -> str:
+    return description.acquisition.label if description.acquisition else "object"
+
+
+def _labels(selection: Selection) -> dict[str, str]:
+    totals, seen, labels = Counter(map(_label, selection.mammograms)), Counter[str](), {}
+    for each in selection.mammograms:
+        label = _label(each)
+        seen[label] += 1
+        labels[each.sop_uid] = f"{label} #{seen[label]}" if totals[label] > 1 else label
+    return labels
+
+
+def _source_image(description: Description, label: str, header: bytes) -> SourceImage:
+    taken = description.acquisition
+    assert taken, "every mammogram has one"
+    reference = Reference(description.sop_class_uid, description.sop_uid, description.series_uid)
+    return SourceImage(
+        reference, label, taken, "raw" if taken.is_raw else voi_kind(read_header(header))
+    )
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {PRODUCT: __version__} | {name: version(name) for name in _NUMERIC_LIBRARIES}
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
