@@ -1,0 +1,42 @@
+from contextlib import ExitStack, closing
+
+import pytest
+from hypothesis import settings
+
+from node.logs import quieten_dicom_libraries
+from tests.support.bench import Bench
+from tests.support.peers import Node, Orthanc, StallingLine
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=40)
+settings.load_profile("seeded")
+quieten_dicom_libraries()
+
+
+@pytest.fixture
+def bench(tmp_path):
+    bench = Bench(tmp_path / "data")
+    with closing(bench.ledger):
+        yield bench
+
+
+def _ended_afterwards(peer):
+    yield peer
+    if peer.process:
+        peer.process.kill()
+        peer.process.wait()
+
+
+@pytest.fixture
+def node(tmp_path):
+    yield from _ended_afterwards(Node(tmp_path))
+
+
+@pytest.fixture
+def orthanc(tmp_path):
+    yield from _ended_afterwards(Orthanc(tmp_path))
+
+
+@pytest.fixture
+def stalling_line():
+    with ExitStack() as stack:
+        yield lambda *arguments: stack.enter_context(closing(StallingLine(*arguments)))

@@ -1,0 +1,106 @@
+"""Destinations that refuse, fail and stall. pynetdicom plays them: real ones cannot be told to."""
+
+from collections import Counter
+from contextlib import ExitStack
+
+import pytest
+from pydicom import uid
+from pynetdicom import AE, evt
+
+from node.pacs import courier
+from node.pacs.courier import Courier, retry_seconds
+from tests.support.bench import PACS
+from tests.support.images import left_cc
+from tests.support.peers import HOST, wait_for
+
+CAD_SR, CAPTURE = uid.MammographyCADSRStorage, uid.SecondaryCaptureImageStorage
+DEFAULT_CLASSES = (CAD_SR, uid.ComprehensiveSRStorage, CAPTURE)
+
+
+@pytest.fixture
+def stack():
+    with ExitStack() as stack:
+        yield stack
+
+
+def receiver(stack, respond=lambda event: 0, classes=DEFAULT_CLASSES):
+    """Takes only Implicit VR Little Endian, as old archives do."""
+    stored = []
+
+    def store(event):
+        if (status := respond(event)) in (0, 0xB000):
+            stored.append((event.request.AffectedSOPClassUID, event.assoc))
+        return status
+
+    entity = AE("PACS")
+    for sop_class in classes:
+        entity.add_supported_context(sop_class, uid.ImplicitVRLittleEndian)
+    server = entity.start_server((HOST, 0), block=False, evt_handlers=[(evt.EVT_C_STORE, store)])
+    stack.callback(entity.shutdown)
+    return server.server_address[1], stored
+
+
+def deliver(stack, bench, port):
+    bench.answer(left_cc())
+    runner = Courier(
+        "MAMMOCAD", PACS.model_copy(update={"port": port}), bench.ledger, bench.spool.data_dir
+    )
+    runner.start()
+    stack.callback(runner.stop)
+
+
+def test_a_result_set_takes_one_association_and_a_warning_is_a_success(bench, stack):
+    port, stored = receiver(stack, lambda event: 0xB000)
+    deliver(stack, bench, port)
+    wait_for(lambda: bench.delivery_states() == [{"delivered"}])
+    assert [sop_class for sop_class, _ in stored] == list(DEFAULT_CLASSES)
+    assert len({association for _, association in stored}) == 1
+
+
+def test_a_destination_that_refuses_one_kind_gets_the_others(bench, stack):
+    port, stored = receiver(stack, classes=DEFAULT_CLASSES[1:])
+    deliver(stack, bench, port)
+    wait_for(lambda: bench.delivery_states() == [{"delivered", "refused"}])
+    assert len(stored) == 2
+    assert "1 refused (it does not take this kind of object)" in bench.status()
+
+
+def test_a_destination_that_refuses_every_kind_is_not_called_for_ever(bench, stack):
+    deliver(stack, bench, receiver(stack, classes=[uid.CTImageStorage])[0])
+    wait_for(lambda: bench.delivery_states() == [{"refused"}])
+    assert "3 refused" in bench.status()
+
+
+def test_a_destination_that_aborts_on_one_kind_gets_the_others(bench, stack):
+    def respond(event):
+        return event.assoc.abort() if event.request.AffectedSOPClassUID == CAD_SR else 0
+
+    deliver(stack, bench, receiver(stack, respond)[0])
+    wait_for(lambda: "2 delivered" in bench.status())
+    assert "1 pending" in bench.status()
+
+
+def test_out_of_resources_is_tried_again(bench, stack):
+    attempts = Counter()
+
+    def respond(event):
+        attempts[event.request.AffectedSOPInstanceUID] += 1
+        return 0xA700 if attempts[event.request.AffectedSOPInstanceUID] == 1 else 0
+
+    deliver(stack, bench, receiver(stack, respond)[0])
+    wait_for(lambda: bench.delivery_states() == [{"delivered"}])
+    assert list(attempts.values()) == [2, 2, 2]
+
+
+def test_a_stalled_transfer_is_cut_and_repeated(bench, stack, stalling_line, monkeypatch):
+    monkeypatch.setattr(courier, "DEADLINE_SECONDS_PER_OBJECT", 1)
+    line = stalling_line(receiver(stack)[0], 500_000)
+    deliver(stack, bench, line.port)
+    wait_for(lambda: "it gave no answer" in bench.status(), patience_seconds=50)
+    line.resume()
+    wait_for(lambda: bench.delivery_states() == [{"delivered"}])
+    assert line.has_stalled.is_set()
+
+
+def test_retries_slow_down_and_never_end():
+    assert [retry_seconds(failures) for failures in (1, 2, 3, 10, 10**6)] == [1, 2, 4, 300, 300]

@@ -1,0 +1,118 @@
+"""Every kind of result, in every kind of ending, before three independent validators."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+from pydicom import dcmread
+
+from processing.settings import AnalysisSettings
+from tests.support import needs
+from tests.support.answers import answer, items, objects
+from tests.support.images import (
+    as_raw,
+    inbreast_study,
+    left_cc,
+    sample,
+    study,
+    truncated,
+    with_pixels,
+)
+
+PIXELMED = Path("/usr/share/java/pixelmed.jar")
+# PixelMed 20220618 wants the letter n where the standard means the number of operating points.
+FALSE_ALARM = re.compile(r"Incorrect units - expected \(\{[01]:n\}")
+
+
+def findings():
+    result = answer([dcmread(path) for path in inbreast_study()[:2]], AnalysisSettings(trials=2))
+    points = {
+        mark.operating_point
+        for image in result.document.result.images.values()
+        for mark in image.marks
+    }
+    assert points > {0}
+    return result
+
+
+def nothing_found():
+    image = study()[0]
+    result = answer([with_pixels(image, 1500 * (image.pixel_array > 0).astype("u2"))])
+    assert not items(objects(result, "cad-sr")[0], "Single Image Finding")
+    return result
+
+
+def partial_failure_revised():
+    images = study()
+    earlier = answer([truncated(images[0])]).document.objects
+    return answer(
+        [truncated(images[0]), images[1], as_raw(images[3])], revision=2, predecessors=earlier
+    )
+
+
+def non_latin_name():
+    header = sample("ge_ds_processing_utf8_header")
+    return answer([left_cc(SpecificCharacterSet="ISO_IR 192", PatientName=str(header.PatientName))])
+
+
+ENDINGS = {
+    "findings": findings,
+    "none": nothing_found,
+    "partial failure": partial_failure_revised,
+    "total failure": lambda: answer([truncated(left_cc())]),
+    "not attempted": lambda: answer([left_cc(ImagerPixelSpacing=None, SeriesDescription="spot")]),
+    "non-Latin name": non_latin_name,
+    "real device": lambda: answer([sample("ge_essential_presentation_jpegll")]),
+}
+
+
+def output_of(*command):
+    run = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=300)
+    return run.returncode, run.stdout.decode("latin-1")
+
+
+def dciodvfy_errors(path):
+    status, output = output_of(needs.program("dciodvfy", "dicom3tools"), path)
+    return re.findall("^Error.*", output, re.M) or ([output] if status else [])
+
+
+def pixelmed_errors(path):
+    if not PIXELMED.exists():
+        needs.missing("needs PixelMed: apt-get install libpixelmed-java")
+    # Its stylesheet is over the JDK's default limits for XPath.
+    limits = [f"-Djdk.xml.xpath{name}Limit=0" for name in ("TotalOp", "ExprOp", "ExprGrp")]
+    _, output = output_of(
+        *(needs.program("java", "default-jre-headless"), "-Xmx2g", *limits, "-cp", PIXELMED),
+        *("com.pixelmed.validate.DicomSRValidator", "-donotmatchcase"),
+        *("-checkcontentitemorder", "-checktemplateid", path),
+    )
+    assert "Root Template Validation Complete" in output
+    complaints = re.findall("^Error.*|.*illegal relationship.*|.*not in template.*", output, re.M)
+    return [line for line in complaints if not FALSE_ALARM.search(line)]
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_results_are_valid(ending, tmp_path):
+    result = ENDINGS[ending]()
+    result.save(tmp_path)
+    for each in result.document.objects:
+        path = tmp_path / each.file
+        assert dciodvfy_errors(path) == []
+        if each.kind in ("cad-sr", "measurements"):
+            status, output = output_of(needs.program("dsrdump", "dcmtk"), path)
+            assert status == 0
+            assert re.findall("^[EWF]: (?!Check for template|The VR checker).*", output, re.M) == []
+        # dcmpschk checks every name as if it were Latin-1.
+        if each.kind == "presentation-state" and ending != "non-Latin name":
+            assert "Test passed" in output_of(needs.program("dcmpschk", "dcmtk"), path)[1]
+    assert pixelmed_errors(tmp_path / "cad-sr.dcm") == []
+
+
+def test_the_validators_notice_a_broken_report(tmp_path):
+    [report] = objects(answer([left_cc()]), "cad-sr")
+    del report.CurrentRequestedProcedureEvidenceSequence
+    del items(report, "Single Image Finding")[0].ContentSequence[0]
+    report.save_as(tmp_path / "broken.dcm")
+    assert dciodvfy_errors(tmp_path / "broken.dcm")
+    assert pixelmed_errors(tmp_path / "broken.dcm")
