@@ -30,8 +30,7 @@ def running_node(config: Config) -> Iterator[int]:
             Courier(config.listen.ae_title, each, ledger, config.data_dir)
             for each in config.destinations
         ]
-        workers = Workers.for_analysis(config.workers, config.analysis)
-        stack.callback(workers.stop)
+        workers = stack.enter_context(Workers.for_analysis(config.workers, config.analysis))
 
         def wake_all() -> None:
             coordinator.wake()

@@ -28,7 +28,7 @@ def analyse_image(
     mammogram: Mammogram, settings: AnalysisSettings, stages: Sequence[Stage] | None = None
 ) -> ImageResult:
     """Search one image. Raises `UnusableImageError` if it shows no breast."""
-    breast, notes = _searchable(mammogram)
+    breast, notes = _searchable(mammogram, settings)
     noise = estimate_noise(mammogram, breast)
     engine = Engine(mammogram.view, [image_noise(noise), model_spread()], settings)
     outcomes, findings = [], []
@@ -68,8 +68,8 @@ def analyse_study(images: Mapping[str, ImageResult], settings: AnalysisSettings)
     )
 
 
-def _searchable(mammogram: Mammogram) -> tuple[Breast, tuple[str, ...]]:
-    breast = find_breast(mammogram)
+def _searchable(mammogram: Mammogram, settings: AnalysisSettings) -> tuple[Breast, tuple[str, ...]]:
+    breast = find_breast(mammogram, settings.breast)
     tissue = without_implant(breast) if mammogram.has_implant else None
     if tissue is None:
         return breast, ()

@@ -71,6 +71,11 @@ class Finding:
         return {quantity.name: quantity for quantity in self.quantities}[name]
 
     @property
+    def is_required(self) -> bool:
+        """Whether it is always shown."""
+        return self.operating_point == REQUIRED
+
+    @property
     def score(self) -> Quantity:
         """The quantity that decided its operating point."""
         return self.quantity(SCORE)
@@ -122,7 +127,7 @@ class ImageResult:
     @property
     def required_marks(self) -> list[Finding]:
         """The findings that are always shown."""
-        return [finding for finding in self.findings if finding.operating_point == REQUIRED]
+        return [finding for finding in self.findings if finding.is_required]
 
     @property
     def was_searched(self) -> bool:
@@ -142,6 +147,8 @@ class Algorithm:
     kind: str
     name: str
     version: str
+    threshold: float
+    """The lowest score of a required mark."""
     optional_points: int
     """How many operating points it has beyond the required one."""
 

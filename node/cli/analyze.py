@@ -5,7 +5,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from node.cli.options import ConfigFile, Coverage, Out, Trials, WorkerCount, configured
+from node.cli.options import (
+    ConfigFile,
+    Coverage,
+    Out,
+    Trials,
+    WorkerCount,
+    checked_spacing,
+    configured,
+)
 from node.cli.printing import print_limits, print_result
 from node.errors import InputError
 
@@ -58,16 +66,14 @@ def analyze(
 
 def _defaults(spacing_mm: float | None, laterality: str, view: str) -> "Defaults":
     from node.imaging.acquisition import Defaults
-    from node.imaging.spacing import COARSEST_MM, FINEST_MM
     from node.imaging.views import SIDE_WORDS, VIEWS
 
-    if spacing_mm is not None and not FINEST_MM <= spacing_mm <= COARSEST_MM:
-        raise InputError(f"--spacing-mm must be from {FINEST_MM} to {COARSEST_MM}")
     if laterality and laterality.upper() not in SIDE_WORDS:
         raise InputError("--laterality must be L or R")
     if view and view.upper() not in VIEWS:
         raise InputError(f"--view must be one of {', '.join(VIEWS)}")
-    return Defaults(spacing_mm, SIDE_WORDS.get(laterality.upper(), ""), view.upper())
+    checked_mm = None if spacing_mm is None else checked_spacing(spacing_mm)
+    return Defaults(checked_mm, SIDE_WORDS.get(laterality.upper(), ""), view.upper())
 
 
 def _falls_short(document: "Document") -> bool:

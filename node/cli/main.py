@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from node import PRODUCT, RESEARCH_NOTICE, __version__
-from node.cli import analyze, check, demo, reprocess, serve, status, train
+from node.cli import analyze, assess, check, demo, importing, reprocess, serve, status, train
 from node.errors import InputError
 
 # Plain tracebacks: Rich's would print local variables, and with them patients' names.
@@ -16,11 +16,13 @@ for command in (
     demo.demo,
     serve.serve,
     analyze.analyze,
+    assess.assess,
     check.check,
     status.status,
     reprocess.reprocess,
 ):
     app.command()(command)
+app.add_typer(importing.app, name="import")
 app.add_typer(train.app, name="train")
 
 

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 ConfigFile = Annotated[
     Path | None, typer.Option("--config", dir_okay=False, help="A TOML configuration.")
 ]
+Folder = Annotated[Path, typer.Argument(exists=True, file_okay=False, help="A labelled folder.")]
 Out = Annotated[Path, typer.Option(file_okay=False, help="The folder to write to.")]
 WorkerCount = Annotated[int | None, typer.Option("--workers", min=1, help="Worker processes.")]
 Coverage = Annotated[
@@ -42,3 +43,12 @@ def configured(
         return Config.model_validate(values)
     except ValidationError as error:
         raise InputError(explain(error).replace("analysis.", "--")) from error
+
+
+def checked_spacing(spacing_mm: float) -> float:
+    """Refuse a pixel size that no mammogram has, such as one typed in micrometres."""
+    from node.imaging.spacing import COARSEST_MM, FINEST_MM
+
+    if not FINEST_MM <= spacing_mm <= COARSEST_MM:
+        raise InputError(f"--spacing-mm must be from {FINEST_MM} to {COARSEST_MM}")
+    return spacing_mm

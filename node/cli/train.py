@@ -7,12 +7,10 @@ from typing import Annotated
 
 import typer
 
-from node.cli.options import Out
+from node.cli.options import Folder, Out
 from node.errors import InputError
 
 app = typer.Typer(help="Make the models (needs the `train` extra).", no_args_is_help=True)
-
-Folder = Annotated[Path, typer.Argument(exists=True, file_okay=False, help="A labelled folder.")]
 
 
 @app.command()
@@ -24,9 +22,8 @@ def masses(
 ) -> None:
     """Fit the mass network to a folder's `train` split, less its validation fifth."""
     from node.datasets.arrays import mass_example
-    from node.datasets.folder import read_folder
+    from node.datasets.folder import read_fitting_part
     from node.logs import start_logging
-    from processing.training.splits import is_validation
 
     try:
         from processing.training.mass_fitting import fit
@@ -35,13 +32,14 @@ def masses(
             f"{error.name} is missing; install mammocad with its `train` extra"
         ) from error
     start_logging()
-    images = [i for i in read_folder(folder, "train") if not is_validation(i.truth.patient)]
+    images = read_fitting_part(folder)
     out.mkdir(parents=True, exist_ok=True)
     typer.echo(fit([mass_example(image) for image in images], out, steps=steps, seed=seed))
 
 
 @app.command()
 def mass_scores(
+    folder: Folder,
     out: Out,
     scale: Annotated[
         list[Path], typer.Option(help="A labelled folder to fit the score's scale on.")
@@ -50,9 +48,10 @@ def mass_scores(
         Path, typer.Option(help="The labelled folder that sets operating points.")
     ],
 ) -> None:
-    """Calibrate the network in --out, and write `masses.json` beside it."""
+    """Calibrate the network in --out, which was fitted to FOLDER, and record what it has seen."""
     from node.datasets.arrays import load_mammogram
-    from node.datasets.folder import read_folder
+    from node.datasets.exposure import SUFFIX, write_seen
+    from node.datasets.folder import VALIDATION, read_fitting_part, read_folder
     from processing.assessment.scoring import Case
     from processing.masses.model import MassModel
     from processing.masses.network import NetworkStage
@@ -62,13 +61,17 @@ def mass_scores(
 
     settings = AnalysisSettings(trials=0)
     stages = [NetworkStage(MassModel((out / "masses.onnx").read_bytes(), RAW), settings.masses)]
+    images = {each: read_folder(each) for each in (*scale, thresholds)}
     cases = {
-        folder: [
-            Case(number, image.truth, analyse_image(load_mammogram(image), settings, stages))
-            for number, image in enumerate(read_folder(folder))
-        ]
-        for folder in {*scale, thresholds}
+        each: [Case(0, i.truth, analyse_image(load_mammogram(i), settings, stages)) for i in listed]
+        for each, listed in images.items()
     }
-    calibration = calibrate([case for folder in scale for case in cases[folder]], cases[thresholds])
+    calibration = calibrate([case for each in scale for case in cases[each]], cases[thresholds])
     (out / "masses.json").write_text(json.dumps(asdict(calibration), indent=2) + "\n")
+    seen = {
+        "fit": read_fitting_part(folder),
+        "choose": read_folder(folder, VALIDATION),
+        "calibrate": [image for listed in images.values() for image in listed],
+    }
+    write_seen(out / f"masses{SUFFIX}", seen)
     typer.echo(calibration)

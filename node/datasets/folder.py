@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from PIL import Image
 
 from node.datasets.tables import Row, read_table
 from node.errors import InputError
-from processing.assessment.truth import KINDS, Box, Lesion, Truth, trace
+from processing.assessment.truth import KINDS, Box, Lesion, Polygon, Truth, trace
 from processing.assessment.voting import voted_kinds, voted_label, voted_lesions
 from processing.images import Mask
 from processing.training.splits import is_validation
@@ -63,6 +63,11 @@ def read_folder(folder: Path, split: str | None = None) -> list[LabelledImage]:
             f"{folder / 'images.csv'} lists no image" + (f" in split {split!r}" if split else "")
         )
     return chosen
+
+
+def read_fitting_part(folder: Path) -> list[LabelledImage]:
+    """Read the images that a model may be fitted to: `train`, less its validation fifth."""
+    return [image for image in read_folder(folder, "train") if not _is_in(image, VALIDATION)]
 
 
 def read_mask(path: Path) -> Mask:
@@ -123,8 +128,8 @@ def _image(
     lesions = voted_lesions(marked, len(readers))
     first = rows[0]
     truth = Truth(
-        patient=first.required("patient"),
-        study=first.text("study"),
+        patient=first.identifier("patient") or first.required("patient"),
+        study=first.identifier("study"),
         laterality=first.choice("laterality", _SIDES) or "",
         density=voted_label(row.choice("density", _DENSITIES) for row in rows) or "",
         is_malignant=voted_label(row.flag("malignant") for row in rows),
@@ -156,6 +161,8 @@ def _kinds(
     opinions = [_named_kinds(row) for row in rows if row.text("findings")]
     if not opinions and not lesion_rows:
         return None
+    if lesion_rows and opinions and not any(opinions) and not _readers(lesion_rows):
+        raise lesion_rows[0].error(f"images.csv says that {rows[0].text('file')} shows nothing")
     boxless = {_kind(row) for row in lesion_rows if not any(row.text(c) for c in CORNERS)}
     outvoted = {_kind(row) for row in lesion_rows} - {lesion.kind for lesion in lesions}
     return (voted_kinds(opinions) - outvoted) | boxless | {lesion.kind for lesion in lesions}
@@ -172,19 +179,29 @@ def _named_kinds(row: Row) -> frozenset[str]:
 
 
 def _kind(row: Row) -> str:
-    return row.choice("kind", _KINDS) or row.required("kind")
+    return row.required_choice("kind", _KINDS)
 
 
 def _lesion(files: _Files, row: Row) -> Lesion:
+    box = _box(row, "")
     has_core = any(row.text(f"core_{corner}") for corner in CORNERS)
     return Lesion(
         kind=_kind(row),
-        box=_box(row, ""),
+        box=box,
         is_malignant=row.flag("malignant"),
-        traced=trace(read_mask(files.find(row, "mask"))) if row.text("mask") else (),
+        traced=_traced(files, row, box) if row.text("mask") else (),
         core=_box(row, "core_") if has_core else None,
         readers=_readers([row]),
+        origin=row.place,
     )
+
+
+def _traced(files: _Files, row: Row, box: Box) -> tuple[Polygon, ...]:
+    mask = read_mask(files.find(row, "mask"))
+    x0, y0, x1, y1 = (max(int(corner), 0) for corner in astuple(box))
+    if not mask[y0 : y1 + 1, x0 : x1 + 1].any():
+        raise row.error(f"{row.text('mask')} is empty inside the box; it needs the image's size")
+    return trace(mask)
 
 
 def _box(row: Row, prefix: str) -> Box:

@@ -1,6 +1,7 @@
 """CSV tables as spreadsheets save them, and for spreadsheets to open."""
 
 import csv
+import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,9 +12,8 @@ from node.errors import InputError
 
 T = TypeVar("T")
 
-_NUMBER = re.compile(
-    r"(?P<whole>[+-]?\d+|\d{1,3}(?P<group>[.,' \xa0\u202f])\d{3})((?P<mark>[.,])(?P<part>\d+))?"
-)
+_GROUPED = re.compile(r"\d{1,3}([.,' \xa0\u202f])\d{3}(?!\1)([.,]\d+)|\d{1,3}[' \xa0\u202f]\d{3}")
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?")
 _FLAGS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 
 
@@ -26,9 +26,14 @@ class Row:
     cells: Mapping[str, str]
     decimal_mark: str
 
+    @property
+    def place(self) -> str:
+        """The file and row."""
+        return f"{self.path}, row {self.line}"
+
     def error(self, cause: str) -> InputError:
         """Return an error that names this row."""
-        return InputError(f"{self.path}, row {self.line}: {cause}")
+        return InputError(f"{self.place}: {cause}")
 
     def text(self, column: str) -> str:
         """Return a cell, or "" if the table has no such column."""
@@ -47,6 +52,13 @@ class Row:
             raise self.error(f"{column} is {self.text(column)!r}; use one of {', '.join(meanings)}")
         return meanings.get(word)
 
+    def required_choice(self, column: str, meanings: Mapping[str, T]) -> T:
+        """Return what a cell that must not be blank stands for."""
+        meaning = self.choice(column, meanings)
+        if meaning is None:
+            raise self.error(f"{column} is blank")
+        return meaning
+
     def flag(self, column: str) -> bool | None:
         """Return a cell of 1 or 0."""
         return self.choice(column, _FLAGS)
@@ -54,12 +66,22 @@ class Row:
     def number(self, column: str) -> float:
         """Return a number with a decimal point or comma."""
         cell = self.required(column)
-        match = _NUMBER.fullmatch(cell)
-        if not match or (match["group"] and match["group"] == match["mark"]):
-            raise self.error(f"{column} is {cell!r}, which is not a number")
         if re.fullmatch(r"[1-9][.,]\d{3}", cell) and self.decimal_mark not in cell:
             raise self.error(f"{column} is {cell!r}, which is ambiguous; drop the thousands mark")
-        return float(re.sub(r"[^\d+-]", "", match["whole"]) + "." + (match["part"] or "0"))
+        ungrouped = re.sub(r"\D", "", cell, count=1) if _GROUPED.fullmatch(cell) else cell
+        plain = ungrouped.replace(",", ".")
+        if not _NUMBER.fullmatch(plain) or not math.isfinite(float(plain)):
+            raise self.error(f"{column} is {cell!r}, which is not a number")
+        return float(plain)
+
+    def identifier(self, column: str) -> str:
+        """Return a cell that tells patients or studies apart."""
+        cell = self.text(column)
+        if re.fullmatch(r"\d[.,]\d+E\+\d+", cell, re.IGNORECASE):
+            raise self.error(
+                f"{column} is {cell!r}, which a spreadsheet has rounded; store it as text"
+            )
+        return cell
 
 
 def read_table(path: Path, required: Sequence[str]) -> list[Row]:
@@ -69,8 +91,6 @@ def read_table(path: Path, required: Sequence[str]) -> list[Row]:
         return list(_rows(path, lines, required))
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8; save it as 'CSV UTF-8'") from error
-    except csv.Error as error:
-        raise InputError(f"{path}: broken quoting ({error})") from error
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
 
@@ -98,20 +118,33 @@ def _column_names(cells: Iterable[str]) -> list[str]:
 
 def _rows(path: Path, lines: list[str], required: Sequence[str]) -> Iterator[Row]:
     start, delimiter = _header(path, lines, required[0])
-    reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
-    columns = _column_names(next(reader))
+    records = _records(path, lines, start, delimiter)
+    columns = _column_names(next(records)[1])
     header = Row(path, start + 1, {}, "")
     if missing := [column for column in required if column not in columns]:
         raise header.error(f"no column named {', '.join(missing)}")
     if repeated := {column for column in columns if column and columns.count(column) > 1}:
         raise header.error(f"more than one column named {', '.join(sorted(repeated))}")
-    for cells in reader:
+    for line, cells in records:
         named = dict(zip(columns, map(str.strip, cells), strict=False))
-        row = Row(path, start + reader.line_num, named, "," if delimiter == ";" else ".")
+        row = Row(path, line, named, "," if delimiter == ";" else ".")
         if "".join(cells[len(columns) :]).strip():
             raise row.error("more cells than the header has; is a decimal comma unquoted?")
         if any(named.values()) and _column_names(cells) != columns:
             yield row
+
+
+def _records(
+    path: Path, lines: list[str], start: int, delimiter: str
+) -> Iterator[tuple[int, list[str]]]:
+    """Number the rows as a spreadsheet does, in which a cell may span lines."""
+    row = start
+    try:
+        reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
+        for cells in reader:
+            yield (row := row + 1), cells
+    except csv.Error as error:
+        raise InputError(f"{path}, row {row + 1}: broken quoting ({error})") from error
 
 
 def _header(path: Path, lines: list[str], first_column: str) -> tuple[int, str]:

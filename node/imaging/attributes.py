@@ -38,3 +38,8 @@ def calendar_date(dataset: Dataset, keyword: str) -> date | None:
         return date.fromisoformat(digits) if len(digits) == 8 else None
     except ValueError:
         return None
+
+
+def device_name(dataset: Dataset) -> str:
+    """Return the make and model of what took an image."""
+    return f"{text(dataset, 'Manufacturer')} {text(dataset, 'ManufacturerModelName')}".strip()

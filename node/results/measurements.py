@@ -19,7 +19,7 @@ from node.results.content import (
 from node.results.document import Document
 from node.results.envelope import IMPLEMENTATION_UID, item, new_series
 from node.results.vocabulary import KINDS, PRIVATE_SCHEME, QUANTITIES, UNITS, Code, dcm, sct
-from processing.records import REQUIRED, Finding, Quantity
+from processing.records import Finding, Quantity
 
 # The standard has no codes for these. CID 225's ranges are offsets and name no coverage.
 STANDARD_UNCERTAINTY = Code("U-STANDARD", PRIVATE_SCHEME, "Standard uncertainty")
@@ -85,12 +85,11 @@ def _device_observer() -> list[Dataset]:
 def _measurement_group(document: Document, sop_uid: str, finding: Finding) -> Dataset:
     """TID 1410 for a required mark, TID 1501 for an optional one."""
     reference = document.images[sop_uid].reference
-    is_required = finding.operating_point == REQUIRED
     items = [
         *content.tracking(document, sop_uid, finding),
         coded(CONTAINS, dcm(121071, "Finding"), KINDS[finding.kind].code),
     ]
-    if is_required:
+    if finding.is_required:
         source = content.image(SELECTED_FROM, None, reference)
         items.append(
             content.coordinates(
@@ -100,11 +99,11 @@ def _measurement_group(document: Document, sop_uid: str, finding: Finding) -> Da
     items += [_measurement(quantity) for quantity in finding.quantities]
     if finding.found_share is not None:
         items.append(number(CONTAINS, FOUND_SHARE, 100 * finding.found_share, UNITS["%"]))
-    if not is_required:
+    if not finding.is_required:
         remark = f"Optional mark, at operating point {finding.operating_point} of the CAD SR."
         items.append(content.text(CONTAINS, dcm(121106, "Comment"), remark))
     group = container(CONTAINS, dcm(125007, "Measurement Group"), *items)
-    template = "1410" if is_required else "1501"
+    template = "1410" if finding.is_required else "1501"
     group.ContentTemplateSequence = [item(MappingResource="DCMR", TemplateIdentifier=template)]
     return group
 

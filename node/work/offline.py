@@ -77,14 +77,13 @@ def analyse_studies(
 ) -> Iterator[StudyOutcome]:
     """Write each study's answer to `out`, and yield the outcomes in order."""
     # Two pools, because a study's thread waits for its images' threads.
-    with ThreadPoolExecutor(config.workers) as per_image, ThreadPoolExecutor(2) as per_study:
-        batch = _Batch(
-            config, Workers.for_analysis(config.workers, config.analysis), per_image, out
-        )
-        try:
-            yield from per_study.map(batch.answer, studies.keys(), studies.values())
-        finally:
-            batch.workers.stop()
+    with (
+        ThreadPoolExecutor(config.workers) as per_image,
+        ThreadPoolExecutor(2) as per_study,
+        Workers.for_analysis(config.workers, config.analysis) as workers,
+    ):
+        batch = _Batch(config, workers, per_image, out)
+        yield from per_study.map(batch.answer, studies.keys(), studies.values())
 
 
 def _files(paths: Iterable[Path], inventory: Inventory) -> dict[Path, bool]:

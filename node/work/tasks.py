@@ -25,6 +25,7 @@ from node.results.document import Document, Reference, ResultObject, SetAside, S
 from node.results.envelope import read_header
 from node.results.wording import RAW_NOTE
 from processing import pipeline
+from processing.anatomy.presentation import breast_only
 from processing.images import UnusableImageError
 from processing.records import ImageResult
 from processing.settings import AnalysisSettings
@@ -76,7 +77,7 @@ class StudyInput:
 def analysis_key(settings: AnalysisSettings) -> str:
     """Return a digest of the settings, models and software that analyse an image."""
     algorithms = [stage.algorithm for stage in pipeline.configured_stages(settings)]
-    return _digest(settings.model_dump_json(), algorithms, _versions())
+    return _digest(settings.model_dump_json(), algorithms, software_versions())
 
 
 def analyse_image(
@@ -99,6 +100,16 @@ def analyse_image(
     return ImageReport(replace(result, notes=notes), digest, picture)
 
 
+def draw_breast(content: bytes, acquisition: Acquisition) -> Picture | None:
+    """Return a picture of the breast alone, without the labels that may name the patient."""
+    try:
+        dataset = _parsed(content)
+        mammogram = read_mammogram(dataset, stored_values(dataset), acquisition)
+        return make_picture(breast_only(mammogram), acquisition.laterality)
+    except Exception:  # its analysis has failed in the same way, and says why
+        return None
+
+
 def digest_pixels(content: bytes) -> str:
     """Return the pixel digest of one DICOM file."""
     try:
@@ -116,7 +127,7 @@ def answer_study(study: StudyInput) -> Answer:
         revision=study.revision,
         created_at=study.created_at,
         run_key=study.run_key,
-        versions=_versions(),
+        versions=software_versions(),
         settings=study.settings,
         images={
             each.sop_uid: _source_image(each, labels[each.sop_uid], study.headers[each.sop_uid])
@@ -166,7 +177,8 @@ def _source_image(description: Description, label: str, header: bytes) -> Source
 
 
 @cache
-def _versions() -> dict[str, str]:
+def software_versions() -> dict[str, str]:
+    """Return the versions of the product and of the libraries that shape its numbers."""
     return {PRODUCT: __version__} | {name: version(name) for name in _NUMERIC_LIBRARIES}
 
 

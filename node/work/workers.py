@@ -47,6 +47,12 @@ class Workers:
         os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
         self._pool = self._new_pool()
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self.stop()
+
     @classmethod
     def for_analysis(cls, count: int, settings: AnalysisSettings) -> Self:
         """Return workers whose patience suits the number of trials."""

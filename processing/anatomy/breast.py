@@ -1,16 +1,17 @@
 """The breast region, without air, labels and film borders."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 from scipy import ndimage
 
 from processing.images import Mammogram, Mask, Pixels, UnusableImageError
+from processing.settings import BreastSettings
 
 GRID_MM = 0.4
-# The skin line lies this share of the way from the air's grey level to the tissue's.
-SKIN_LEVEL = 0.07
+DEFAULTS = BreastSettings()
 # Over 6 mm the grey level of air varies by less than this, and that of the darkest fat by more.
 FLAT_RELIEF = 0.008
 # As a share of the tissue's grey level; fogged film comes closest.
@@ -29,21 +30,29 @@ class Breast:
 
     pixels: Pixels
     mask: Mask
+    settings: BreastSettings = DEFAULTS
     spacing_mm: float = GRID_MM
 
+    @cached_property
+    def tissue_levels(self) -> tuple[float, float]:
+        """The grey levels of dark and of bright tissue."""
+        shares = [self.settings.dark_share, 1 - self.settings.bright_share]
+        dark, bright = np.quantile(self.pixels[self.mask][::3], shares).tolist()
+        return dark, max(bright, dark + 1e-3)
 
-def find_breast(mammogram: Mammogram) -> Breast:
+
+def find_breast(mammogram: Mammogram, settings: BreastSettings = DEFAULTS) -> Breast:
     """Segment the breast, pectoral muscle included."""
     if min(mammogram.size_mm) < NARROWEST_BREAST_MM:
         raise UnusableImageError("the image is too small to hold a breast")
     pixels = mammogram.resampled(GRID_MM)
-    return Breast(pixels, breast_mask(pixels))
+    return Breast(pixels, breast_mask(pixels, settings), settings)
 
 
-def breast_mask(pixels: Pixels) -> Mask:
+def breast_mask(pixels: Pixels, settings: BreastSettings = DEFAULTS) -> Mask:
     """Return the breast in an image on the `GRID_MM` grid."""
     smooth = np.asarray(cv2.GaussianBlur(pixels, (0, 0), 1.5), np.float32)
-    bright = smooth > _skin_level(smooth)
+    bright = smooth > _skin_level(smooth, settings.skin_level)
     body = largest_part(opened(bright & ~_film_border(smooth), NARROWEST_BREAST_MM / 2))
     if body.sum() * GRID_MM**2 < SMALLEST_BREAST_MM2:
         raise UnusableImageError("no breast was found in the image")
@@ -51,7 +60,7 @@ def breast_mask(pixels: Pixels) -> Mask:
     return _filled(largest_part(bright & near_body))
 
 
-def _skin_level(smooth: Pixels) -> float:
+def _skin_level(smooth: Pixels, share: float) -> float:
     sample = smooth[::2, ::2]
     split, _ = cv2.threshold((sample * 255).astype(np.uint8), 0, 255, cv2.THRESH_OTSU)
     is_dark = sample * 255 < split + 1
@@ -67,7 +76,7 @@ def _skin_level(smooth: Pixels) -> float:
     )
     # Fat counts as tissue here: under a hard window it is nearly as dark as the air.
     tissue = float(np.median(sample[~is_dark | (sample > air + 4 * FLAT_RELIEF)]))
-    return air + SKIN_LEVEL * (tissue - air)
+    return air + share * (tissue - air)
 
 
 def _is_background(region: Mask) -> bool:

@@ -26,8 +26,17 @@ def presented(raw: Mammogram) -> Mammogram:
     size = raw.pixels.shape[::-1]
     grey = (raw.pixels - cv2.resize(thickness, size) - low) / max(high - low, 1e-6)
     grey = np.clip(grey * (1 - 2 * DARKEST_TISSUE) + 2 * DARKEST_TISSUE, DARKEST_TISSUE, 1)
-    grey *= cv2.resize(breast.mask.astype(np.float32), size)
-    return replace(raw, pixels=grey.astype(np.float32, copy=False))
+    return replace(raw, pixels=_masked(grey, breast.mask))
+
+
+def breast_only(mammogram: Mammogram) -> Mammogram:
+    """Blacken everything outside the breast."""
+    return replace(mammogram, pixels=_masked(mammogram.pixels, find_breast(mammogram).mask))
+
+
+def _masked(pixels: Pixels, coarse_mask: Mask) -> Pixels:
+    weight = cv2.resize(coarse_mask.astype(np.float32), pixels.shape[::-1])
+    return np.asarray(pixels * weight, np.float32)
 
 
 def local_mean(pixels: Pixels, mask: Mask, sigma_px: float) -> Pixels:

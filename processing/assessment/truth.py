@@ -1,6 +1,6 @@
 """What is known about an image. Positions are (column, row) in its stored matrix."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
@@ -50,6 +50,8 @@ class Lesion:
     core: Box | None = None
     readers: frozenset[str] = frozenset()
     """Who marked it."""
+    origin: str = field(default="", compare=False)
+    """Where it was written down, for error messages."""
 
     @property
     def outlines(self) -> list[Floats]:
@@ -71,6 +73,11 @@ class Truth:
     """What the image shows; empty for a normal one."""
     lesions: tuple[Lesion, ...] = ()
     readers: frozenset[str] = frozenset()
+
+    @property
+    def is_normal(self) -> bool:
+        """Whether it shows nothing but, at most, single calcifications, which most breasts have."""
+        return self.kinds is not None and self.kinds <= {"calcification"} and not self.is_malignant
 
     def is_located(self, kind: str) -> bool:
         """Whether it is known where all lesions of that kind are, or that there is none."""

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from typing import TypeVar
 
 import numpy as np
@@ -64,8 +64,9 @@ def _distance(a: Lesion, b: Lesion) -> float:
 
 
 def _merged(group: list[Lesion]) -> Lesion:
-    if len(group) == 1:
-        return group[0]
+    readers = frozenset().union(*(lesion.readers for lesion in group))
+    if len(group) == 1 or not group[0].readers:
+        return replace(group[0], readers=readers)
     cores = [lesion.core for lesion in group if lesion.core]
     outlines = [lesion.outlines for lesion in group if lesion.traced]
     traced: tuple[Polygon, ...] = ()
@@ -78,7 +79,8 @@ def _merged(group: list[Lesion]) -> Lesion:
         is_malignant=voted_label(lesion.is_malignant for lesion in group),
         traced=traced,
         core=_median_box(cores) if cores else None,
-        readers=frozenset().union(*(lesion.readers for lesion in group)),
+        readers=readers,
+        origin=group[0].origin,
     )
 
 

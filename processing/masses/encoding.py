@@ -21,12 +21,6 @@ RAY_DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1)
 AIR = -3.0
 
 
-def tissue_levels(pixels: Pixels, mask: Mask) -> tuple[float, float]:
-    """Return the grey levels of dark and of bright tissue."""
-    dark, bright = np.percentile(pixels[mask][::3], [10, 99]).tolist()
-    return dark, max(bright, dark + 1e-3)
-
-
 def standardised(pixels: Pixels, mask: Mask, levels: tuple[float, float]) -> Pixels:
     """Put the tissue's range on a fixed scale, whatever the window, and blank the rest."""
     dark, bright = levels
@@ -37,7 +31,7 @@ def standardised(pixels: Pixels, mask: Mask, levels: tuple[float, float]) -> Pix
 def whole_breast(breast: Breast) -> tuple[Pixels, Floats]:
     """Return the network's input for a breast, and its corner's (x, y) on the breast's grid."""
     x, y, width, height = cv2.boundingRect(breast.mask.astype(np.uint8))
-    image = standardised(breast.pixels, breast.mask, tissue_levels(breast.pixels, breast.mask))
+    image = standardised(breast.pixels, breast.mask, breast.tissue_levels)
     margin = SIDE_STEP_PX
     padding = [(margin, margin + -side % SIDE_STEP_PX) for side in (height, width)]
     padded = np.pad(image[y : y + height, x : x + width], padding, constant_values=AIR)

@@ -3,16 +3,14 @@
 import hashlib
 from dataclasses import dataclass
 from functools import cache, cached_property
-from pathlib import Path
 
 import numpy as np
 import onnxruntime
 from pydantic import TypeAdapter
 from scipy.special import expit
 
+from processing import models
 from processing.images import Pixels
-
-MODELS = Path(__file__).parent.parent / "models"
 
 
 @dataclass(frozen=True)
@@ -56,5 +54,7 @@ class MassModel:
 @cache
 def shipped_model() -> MassModel:
     """Load the model that comes with the package, once a process."""
-    calibration = TypeAdapter(Calibration).validate_json((MODELS / "masses.json").read_bytes())
-    return MassModel((MODELS / "masses.onnx").read_bytes(), calibration)
+    calibration = TypeAdapter(Calibration).validate_json(
+        (models.FOLDER / "masses.json").read_bytes()
+    )
+    return MassModel((models.FOLDER / "masses.onnx").read_bytes(), calibration)

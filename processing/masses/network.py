@@ -10,9 +10,9 @@ from scipy.special import softmax
 from processing.anatomy.breast import Breast
 from processing.images import Floats, Mammogram, Pixels
 from processing.masses import encoding
-from processing.masses.encoding import AIR, RAY_DIRECTIONS, RAY_UNIT_PX, STRIDE_PX
+from processing.masses.encoding import AIR, RAY_DIRECTIONS, RAY_UNIT_PX, SIDE_STEP_PX, STRIDE_PX
 from processing.masses.model import MassModel
-from processing.masses.outline import longest_chord, merged_outline
+from processing.masses.outline import encloses, longest_chord, merged_outline
 from processing.records import SCORE, Algorithm, Finding, Geometry, Quantity
 from processing.settings import MassSettings
 from processing.stage import Measurement, Pose, Window
@@ -24,12 +24,7 @@ POSES = (Pose(0), Pose(112.5, is_mirrored=True), Pose(225), Pose(337.5, is_mirro
 # Optional marks fill an image up to this many; required ones are not held back for it.
 MOST_MARKS = 5
 MOST_CANDIDATES = 40
-# The first pass is one look, so it may underrate a mass by this much.
-PROPOSAL_MARGIN_LOGIT = 0.7
-# What the network is shown: 51 mm, or more for a mass that would fill over half of that.
-SMALLEST_VIEW_PX, LARGEST_VIEW_PX = 128, 256
-# A mass is looked for this far from the middle of its window.
-SEARCH_RADIUS_PX = 1.5 * STRIDE_PX
+LARGEST_VIEW_PX = 256
 
 
 @dataclass(frozen=True)
@@ -52,7 +47,8 @@ class NetworkStage:
     @property
     def algorithm(self) -> Algorithm:
         """Name and version, for the reports."""
-        return Algorithm(KIND, "mass network", self.model.version, len(self._thresholds) - 1)
+        required, *optional = self._thresholds
+        return Algorithm(KIND, "mass network", self.model.version, required, len(optional))
 
     def detect(self, mammogram: Mammogram, breast: Breast) -> list[tuple[Finding, Window]]:
         """Return the masses. The strongest is kept however weak: it gives the image its score."""
@@ -84,10 +80,9 @@ class NetworkStage:
         order = np.argsort(-logits[is_peak], kind="stable")[:MOST_CANDIDATES]
         origins = (encoding.cell_centres(logits.shape) + corner_px)[is_peak][order]
         outlines = _edge_points(origins, cells[1:, is_peak].T[order])
-        hopes = logits[is_peak][order] + PROPOSAL_MARGIN_LOGIT
-        levels = encoding.tissue_levels(breast.pixels, breast.mask)
+        hopes = logits[is_peak][order] + self.settings.proposal_margin
         return [
-            _window(breast, outline, levels)
+            _window(breast, outline, self.settings.view_mm)
             for rank, (outline, hope) in enumerate(zip(outlines, hopes, strict=True))
             if rank == 0 or self._has_place(hope, rank, MOST_MARKS + 2)
         ]
@@ -102,7 +97,9 @@ class NetworkStage:
         turns = [_turn(pose) for pose in window.poses]
         answers = self.model.run(np.stack([_view(image, turn, side_px) for turn in turns]))
         offsets = encoding.cell_centres(answers.shape[2:]) - (side_px / 2 + 0.5)
-        is_near = np.linalg.norm(offsets, axis=-1) <= SEARCH_RADIUS_PX
+        is_near = np.linalg.norm(offsets, axis=-1) <= round(
+            self.settings.search_radius_mm / window.spacing_mm, 6
+        )
         logits, log_rays = answers[:, 0, is_near], answers[:, 1:, is_near].mT
         votes = [
             _edge_points(offsets[is_near], rays) @ t.T
@@ -139,11 +136,13 @@ def _edge_points(origins_px: Floats, log_rays: Floats) -> Floats:
     return np.asarray(origins_px[:, None] + RAY_DIRECTIONS * lengths_px[..., None], float)
 
 
-def _window(breast: Breast, outline_px: Floats, levels: tuple[float, float]) -> Window:
+def _window(breast: Breast, outline_px: Floats, view_mm: float) -> Window:
     """Cut half as much again as the network is shown, so that it can be turned to any angle."""
-    side_px = int(
-        np.clip(32 * np.ceil(longest_chord(outline_px) / 16), SMALLEST_VIEW_PX, LARGEST_VIEW_PX)
+    # The mass should fill no more than half of the view.
+    wanted_px = max(
+        view_mm / breast.spacing_mm, min(2 * longest_chord(outline_px), LARGEST_VIEW_PX)
     )
+    side_px = SIDE_STEP_PX * round(wanted_px / SIDE_STEP_PX)
     reach = side_px * 3 // 4
     x, y = np.clip(
         outline_px.mean(axis=0).astype(int), 0, np.array(breast.mask.shape[::-1]) - 1
@@ -154,7 +153,7 @@ def _window(breast: Breast, outline_px: Floats, levels: tuple[float, float]) -> 
         mask=np.pad(breast.mask, reach)[area].copy(),
         spacing_mm=breast.spacing_mm,
         centre_mm=((x + 0.5) * breast.spacing_mm, (y + 0.5) * breast.spacing_mm),
-        tissue_levels=levels,
+        tissue_levels=breast.tissue_levels,
         poses=POSES,
     )
 
@@ -183,6 +182,5 @@ def _view(image: Pixels, turn: Floats, side_px: int) -> Pixels:
 def _overlap(weaker: _Reading, stronger: _Reading) -> bool:
     """Whether either's centre lies in the other: then they are one mass."""
     return any(
-        cv2.pointPolygonTest(a.outline_mm.astype(np.float32), b.centre_mm.tolist(), False) >= 0
-        for a, b in ((weaker, stronger), (stronger, weaker))
+        encloses(a.outline_mm, b.centre_mm) for a, b in ((weaker, stronger), (stronger, weaker))
     )

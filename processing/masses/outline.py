@@ -1,6 +1,8 @@
 """Outlines: one from many votes, and its size."""
 
+import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.spatial.distance import pdist
 
 from processing.images import Floats
@@ -19,6 +21,12 @@ def merged_outline(edge_points: Floats, weights: Floats) -> Floats:
     radii = np.maximum(np.hypot(*offsets.T), 1e-6)
     reach = np.exp(VOTE_CONCENTRATION * (UNIT_CIRCLE @ (offsets.T / radii) - 1)) * weights
     return np.asarray(centre + UNIT_CIRCLE * (reach @ radii / reach.sum(axis=1))[:, None], float)
+
+
+def encloses(outline: ArrayLike, point: ArrayLike) -> bool:
+    """Whether a point is inside a polygon or on its edge."""
+    x, y = np.asarray(point, float).tolist()
+    return cv2.pointPolygonTest(np.array(outline, np.float32), (x, y), False) >= 0
 
 
 def longest_chord(outline: Floats) -> float:

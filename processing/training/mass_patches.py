@@ -96,7 +96,7 @@ def _restyled(breast: Breast, rng: np.random.Generator) -> Pixels:
 
 
 def _jittered_levels(pixels: Pixels, mask: Mask, rng: np.random.Generator) -> tuple[float, float]:
-    dark, bright = encoding.tissue_levels(pixels[::3, ::3], mask[::3, ::3])
+    dark, bright = Breast(pixels[::3, ::3], mask[::3, ::3]).tissue_levels
     shifts = (bright - dark) * rng.uniform(-0.2, 0.2, 2)
     return dark + shifts[0], bright + shifts[1]
 

@@ -99,15 +99,15 @@ def test_of_twins_the_presentation_image_is_analysed():
 @pytest.mark.parametrize(
     ("attributes", "disagree"),
     [
-        ({"PatientName": "synthetic^Phantom^^^"}, False),
+        ({"PatientName": "test^One^^^"}, False),
         ({"PatientBirthDate": "00000000"}, False),
         ({"PatientBirthDate": "19500102"}, True),
-        ({"PatientName": "OTHER^PHANTOM"}, True),
+        ({"PatientName": "OTHER^ONE"}, True),
         ({"PatientID": "OTHER"}, True),
         ({"PatientID": ""}, True),
     ],
 )
 def test_when_images_disagree_on_the_patient(attributes, disagree):
-    first = left_cc(PatientBirthDate="19500101")
+    first = left_cc(PatientName="TEST^ONE", PatientBirthDate="19500101")
     second = changed(first, SOPInstanceUID="1.2.3", **attributes)
     assert select([described(first), described(second)]).patients_disagree is disagree

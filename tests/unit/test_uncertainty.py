@@ -129,7 +129,7 @@ def test_trials_leave_the_estimate_alone_and_both_sources_move_a_mass():
 
 def test_a_failing_stage_is_named_and_does_not_hide_another():
     class Broken:
-        algorithm = Algorithm("cluster", "broken", "1", 0)
+        algorithm = Algorithm("cluster", "broken", "1", 50, 0)
 
         def detect(self, mammogram, breast):
             raise ZeroDivisionError

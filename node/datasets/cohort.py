@@ -1,0 +1,113 @@
+"""The images of a labelled folder that can be assessed, numbered so that none is named."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import mean
+
+from pydicom import dcmread
+
+from node.datasets.folder import ANATOMY, LabelledImage, read_mask
+from node.errors import InputError
+from node.imaging.attributes import device_name, numbers
+from node.intake.description import Description, describe
+from node.intake.eligibility import Policy
+from node.intake.selection import select
+from processing.assessment.reference import agreement
+from processing.assessment.scoring import Case
+from processing.records import ImageResult
+
+UNKNOWN_TRUTH = "its truth is unknown"
+
+
+@dataclass(frozen=True)
+class Member:
+    """An image with what its header says."""
+
+    number: int
+    image: LabelledImage
+    description: Description | None
+    """None if the header is unreadable."""
+    problem: str = ""
+    shape: tuple[int, int] = (0, 0)
+    device: str = ""
+
+    def case(self, result: ImageResult) -> Case:
+        """Put its truth beside an analysis."""
+        taken = self.description.acquisition if self.description else None
+        spacing_mm = (taken.spacing.x_mm, taken.spacing.y_mm) if taken and taken.spacing else None
+        return Case(self.number, self.image.truth, result, self.shape, spacing_mm, self.device)
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """Every listed image is either a member or left out."""
+
+    members: list[Member]
+    left_out: list[tuple[Member, str]]
+
+
+@dataclass(frozen=True)
+class AnatomyAgreement:
+    """One reader's masks of one part against the vote of all."""
+
+    part: str
+    reader: str
+    images: int
+    mean_dice: float
+
+
+def gather(images: Sequence[LabelledImage], policy: Policy) -> Cohort:
+    """Read the headers, and leave out what the node would not analyse or what has no truth."""
+    listed = [_member(number, image, policy) for number, image in enumerate(images, 1)]
+    selection = select([each.description for each in listed if each.description])
+    reasons = {id(description): reason for description, reason in selection.set_aside}
+    cohort = Cohort([], [])
+    for each in listed:
+        truth = each.image.truth
+        is_unknown = truth.kinds is None and truth.is_malignant is None
+        if reason := UNKNOWN_TRUTH if is_unknown else reasons.get(id(each.description)):
+            cohort.left_out.append((each, reason))
+        else:
+            _check_boxes(each)
+            cohort.members.append(each)
+    return cohort
+
+
+def anatomy_agreement(members: Sequence[Member]) -> tuple[AnatomyAgreement, ...]:
+    """Merge the readers' masks by vote, wherever an image has several, and compare each with it."""
+    dice = defaultdict(list)
+    for member in members:
+        for part in ANATOMY:
+            paths = member.image.anatomy[part]
+            masks = {reader: read_mask(path) for reader, path in paths.items() if len(paths) > 1}
+            if len({mask.shape for mask in masks.values()}) > 1:
+                raise InputError(f"the {part} masks of {member.image.name} differ in size")
+            for reader, overlap in agreement(masks).items() if masks else ():
+                dice[part, reader].append(overlap)
+    return tuple(
+        AnatomyAgreement(*key, len(each), round(mean(each), 4))
+        for key, each in sorted(dice.items())
+    )
+
+
+def _member(number: int, image: LabelledImage, policy: Policy) -> Member:
+    try:
+        description, _ = describe(image.path, policy)
+    except InputError as error:
+        return Member(number, image, None, str(error))
+    header = dcmread(image.path, stop_before_pixels=True)
+    rows, columns = (int(max(numbers(header, side), default=0)) for side in ("Rows", "Columns"))
+    return Member(number, image, description, shape=(rows, columns), device=device_name(header))
+
+
+def _check_boxes(member: Member) -> None:
+    """Boxes in another image's coordinates would pass for misses."""
+    rows, columns = member.shape
+    for lesion in member.image.truth.lesions if rows and columns else ():
+        box = lesion.box
+        if box.x0 > columns or box.y0 > rows or min(box.x1, box.y1) < 0:
+            raise InputError(
+                f"{lesion.origin}: the box lies outside {member.image.name}, "
+                f"which has {columns} columns and {rows} rows"
+            )

@@ -1,0 +1,1 @@
+"""The assessment report: one page, and the same figures as JSON and CSV."""

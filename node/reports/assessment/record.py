@@ -1,0 +1,57 @@
+"""All that an assessment says. It names no patient and no file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal
+
+from node import RESEARCH_NOTICE
+from node.datasets.cohort import AnatomyAgreement
+from processing.assessment.comparison import Difference
+from processing.assessment.influence import Influence
+from processing.assessment.performance import Choices, Performance
+from processing.records import Algorithm
+from processing.settings import AnalysisSettings
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Images: each listed one is analysed, left out or failed."""
+
+    listed: int
+    analysed: int
+    left_out: int
+    failed: int
+    patients: int
+    left_out_reasons: Mapping[str, int]
+    failure_reasons: Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A second configuration beside the first."""
+
+    settings: AnalysisSettings
+    differences: tuple[Difference, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assessment:
+    """The content of `assessment.json`."""
+
+    format_version: Literal[1] = 1
+    notice: str = RESEARCH_NOTICE
+    counts: Counts
+    seen_by_models: Mapping[str, int]
+    """How many of the images, or of their patients' other images, were used for what."""
+    title: str
+    made_on: date
+    versions: Mapping[str, str]
+    algorithms: tuple[Algorithm, ...]
+    settings: AnalysisSettings
+    split: str | None
+    choices: Choices
+    performance: Performance
+    anatomy: tuple[AnatomyAgreement, ...]
+    influences: tuple[Influence, ...]
+    comparison: Comparison | None

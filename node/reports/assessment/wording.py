@@ -1,0 +1,92 @@
+"""An assessment's figures in words, the same on the page and in the terminal."""
+
+from collections.abc import Iterator
+
+from node.reports.assessment.record import Assessment
+from node.results.vocabulary import KINDS
+from node.results.wording import counted
+from processing.assessment.detection import OperatingPoint
+from processing.assessment.discrimination import MALIGNANT, Roc
+from processing.assessment.performance import KindPerformance
+from processing.assessment.resampling import Estimate, Interval
+
+ABSENT = "\N{EN DASH}"
+
+
+def figure(value: float | None, form: str = ".2f") -> str:
+    """Return a number, or a dash where the cases do not determine it."""
+    return ABSENT if value is None else format(value, form)
+
+
+def interval(ends: Interval | None, form: str = ".2f") -> str:
+    """Return "0.81 to 0.95", or a dash."""
+    return f"{ends[0]:{form}} to {ends[1]:{form}}" if ends else ABSENT
+
+
+def with_sampling(estimate: Estimate, form: str = ".2f") -> str:
+    """Return a figure with its sampling interval in brackets, if it has one."""
+    brackets = f" ({interval(estimate.sampling, form)})" if estimate.sampling else ""
+    return figure(estimate.value, form) + brackets
+
+
+def question(roc: Roc) -> str:
+    """Say what an ROC tells apart."""
+    if roc.level == "lesion":
+        return (
+            "Malignant against benign lesions"
+            if roc.outcome == MALIGNANT
+            else f"{KINDS[roc.outcome].plural.capitalize()} against false marks"
+        )
+    units = {"image": "Images", "breast": "Breasts", "study": "Studies"}[roc.level]
+    return f"{units} with {'malignancy' if roc.outcome == MALIGNANT else 'a ' + roc.outcome}"
+
+
+def setting(kind: str, point: OperatingPoint) -> str:
+    """Return an operating point as lines for the node's configuration."""
+    return f"[analysis.{KINDS[kind].plural}]\nthreshold = {point.threshold:g}"
+
+
+def warnings(assessment: Assessment) -> Iterator[str]:
+    """Say why the figures may flatter the CAD."""
+    for use, count in assessment.seen_by_models.items():
+        yield (
+            f"{counted(count, 'image')} of these, or others of the same patients, served to {use}. "
+            "The figures are not an independent test."
+        )
+
+
+def findings(assessment: Assessment) -> Iterator[str]:
+    """Give the main results in plain sentences; brackets hold 95% sampling intervals."""
+    performance = assessment.performance
+    for kind, each in performance.kinds.items():
+        yield from _kind_findings(KINDS[kind].plural, each)
+    for roc in performance.rocs:
+        if (roc.outcome, roc.level) == (MALIGNANT, "breast") or (
+            roc.level == "image" and roc.outcome != MALIGNANT
+        ):
+            area = with_sampling(roc.area)
+            yield f"{question(roc)} are told from the others with an ROC area of {area}."
+    if unsearched := performance.images_with_unsearched_kinds:
+        listed = ", ".join(
+            f"{kind} ({counted(count, 'image')})" for kind, count in unsearched.items()
+        )
+        yield f"The CAD does not search for these other findings in the truth: {listed}."
+
+
+def _kind_findings(plural: str, performance: KindPerformance) -> Iterator[str]:
+    point, burden = performance.froc.configured, performance.burden
+    if point.lesions:
+        yield f"As configured, the CAD marks {_share_found(point)} {plural}."
+    if performance.malignant_froc:
+        yield f"It marks {_share_found(performance.malignant_froc.configured)} malignant {plural}."
+    if point.images:
+        per_image = with_sampling(point.false_marks_per_image)
+        per_study = f", or {with_sampling(burden.false_marks_per_study)} per study"
+        yield f"It makes {per_image} false marks per image{per_study if burden.studies else ''}."
+    if burden.normal_studies:
+        share = with_sampling(burden.normal_studies_without_mark, ".0%")
+        yield f"Of the {burden.normal_studies} normal studies, {share} get no mark."
+
+
+def _share_found(point: OperatingPoint) -> str:
+    return f"{with_sampling(point.sensitivity, '.0%')} of the {point.lesions}"

@@ -1,0 +1,171 @@
+"""From a labelled folder to its assessment."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+from node.config import Config
+from node.datasets import exposure
+from node.datasets.cohort import Cohort, anatomy_agreement, gather
+from node.datasets.folder import read_folder
+from node.errors import InputError
+from node.intake.eligibility import Policy
+from node.reports.assessment.gallery import shown_cases
+from node.reports.assessment.record import Assessment, Comparison, Counts
+from node.reports.assessment.writing import write_assessment
+from node.results.vocabulary import KINDS
+from node.work.cohort_analysis import CohortAnalyser, Progress
+from node.work.tasks import ImageReport, software_versions
+from node.work.workers import Workers
+from processing.assessment import influence
+from processing.assessment.comparison import Arm, compare
+from processing.assessment.influence import Influence
+from processing.assessment.performance import Choices, measure
+from processing.assessment.resampling import Resampler
+from processing.assessment.scoring import Case
+from processing.pipeline import configured_stages
+from processing.settings import AnalysisSettings
+
+ALL_PARAMETERS = "all"
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to assess, and how."""
+
+    folder: Path
+    out: Path
+    config: Config
+    split: str | None = None
+    title: str = ""
+    choices: Choices = Choices()  # noqa: RUF009 - frozen
+    other: AnalysisSettings | None = None
+    vary: Sequence[str] = ()
+
+
+def assess_folder(request: Request, progress: Progress) -> Assessment:
+    """Analyse the folder, measure the CAD on it and write the report."""
+    config = request.config
+    varied = _chosen_parameters(config.analysis, request.vary)
+    images = read_folder(request.folder, request.split)
+    cohort = gather(images, Policy.for_files(config.studies.synthetic_descriptions))
+    if not cohort.members:
+        reasons = "; ".join(sorted({reason for _, reason in cohort.left_out}))
+        raise InputError(f"every image is left out: {reasons}")
+    with (
+        ThreadPoolExecutor(config.workers) as threads,
+        Workers.for_analysis(config.workers, config.analysis) as workers,
+    ):
+        analyser = CohortAnalyser(cohort.members, workers, threads, request.out / "cache", progress)
+        assessment, cases = _assessment(request, cohort, analyser, varied)
+        pictures = analyser.pictures(shown_cases(assessment.performance))
+    write_assessment(assessment, cohort, cases, pictures, request.out)
+    return assessment
+
+
+def _assessment(
+    request: Request, cohort: Cohort, analyser: CohortAnalyser, varied: dict[str, float]
+) -> tuple[Assessment, list[Case]]:
+    settings, anatomy = request.config.analysis, anatomy_agreement(cohort.members)
+    reports = analyser.analyse(settings, "Analysing")
+    cases, thresholds = _cases(analyser, reports), _thresholds(settings)
+    resampler = Resampler.of(cases, settings.trials, settings.coverage, settings.seed)
+    comparison = None
+    if request.other:
+        other = request.other.model_copy(update={"trials": 0})
+        second = Arm(
+            _cases(analyser, analyser.analyse(other, "Second configuration")), _thresholds(other)
+        )
+        comparison = Comparison(other, compare(resampler, Arm(cases, thresholds), second))
+    assessment = Assessment(
+        title=request.title,
+        made_on=date.today(),
+        versions=software_versions(),
+        algorithms=tuple(stage.algorithm for stage in configured_stages(settings)),
+        settings=settings,
+        split=request.split,
+        choices=request.choices,
+        counts=_counts(cohort, cases),
+        seen_by_models=_exposure(cohort, reports),
+        performance=measure(resampler, cases, thresholds, request.choices),
+        anatomy=anatomy,
+        influences=tuple(
+            sorted(
+                _influences(analyser, settings, cases, varied),
+                key=lambda i: i.strength,
+                reverse=True,
+            )
+        ),
+        comparison=comparison,
+    )
+    return assessment, cases
+
+
+def _cases(analyser: CohortAnalyser, reports: Sequence[ImageReport]) -> list[Case]:
+    return [
+        member.case(report.result) for member, report in zip(analyser.members, reports, strict=True)
+    ]
+
+
+def _thresholds(settings: AnalysisSettings) -> dict[str, float]:
+    return {
+        stage.algorithm.kind: stage.algorithm.threshold for stage in configured_stages(settings)
+    }
+
+
+def _chosen_parameters(settings: AnalysisSettings, names: Sequence[str]) -> dict[str, float]:
+    by_section = {
+        KINDS[kind].plural: threshold for kind, threshold in _thresholds(settings).items()
+    }
+    known = influence.parameters(settings, by_section)
+    if unknown := set(names) - {*known, ALL_PARAMETERS}:
+        raise InputError(
+            f"--vary {unknown.pop()}: use {ALL_PARAMETERS} or one of {', '.join(known)}"
+        )
+    return {
+        name: value for name, value in known.items() if name in names or ALL_PARAMETERS in names
+    }
+
+
+def _influences(
+    analyser: CohortAnalyser,
+    settings: AnalysisSettings,
+    cases: list[Case],
+    varied: dict[str, float],
+) -> Iterator[Influence]:
+    for name, value in varied.items():
+        effects = []
+        for other in influence.neighbours(value):
+            reports = analyser.analyse(
+                influence.with_parameter(settings, name, other), f"{name} = {other:g}"
+            )
+            effects.append(
+                influence.effect(
+                    other, cases, _cases(analyser, reports), list(_thresholds(settings))
+                )
+            )
+        yield Influence(name, value, tuple(effects))
+
+
+def _counts(cohort: Cohort, cases: Sequence[Case]) -> Counts:
+    failed = Counter(case.result.failures[0].reason for case in cases if case.result.failures)
+    return Counts(
+        listed=len(cohort.members) + len(cohort.left_out),
+        analysed=len(cases) - failed.total(),
+        left_out=len(cohort.left_out),
+        failed=failed.total(),
+        patients=len({case.truth.patient for case in cases}),
+        left_out_reasons=dict(Counter(reason for _, reason in cohort.left_out)),
+        failure_reasons=dict(failed),
+    )
+
+
+def _exposure(cohort: Cohort, reports: Sequence[ImageReport]) -> dict[str, int]:
+    marks = (
+        exposure.fingerprints(report.pixel_digest, member.device, member.image.truth.patient)
+        for member, report in zip(cohort.members, reports, strict=True)
+    )
+    return dict(Counter(use for each in marks for use in exposure.uses(each)))

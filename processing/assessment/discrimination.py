@@ -1,0 +1,101 @@
+"""ROC analysis of lesions, images, breasts and studies, extended with measurement uncertainty."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from processing.assessment.detection import Point, points
+from processing.assessment.populations import (
+    Level,
+    Population,
+    grouped,
+    lesion_units,
+    marks_population,
+    outcome_population,
+    population,
+)
+from processing.assessment.resampling import Estimate, Resampler
+from processing.assessment.scoring import Case, tally
+from processing.images import Floats
+from processing.records import Quantity
+
+MALIGNANT = "malignant"
+"""The outcome that is no kind of lesion."""
+CURVE_RATES = np.linspace(0, 1, 101)
+_GROUP_LEVELS: tuple[Level, ...] = ("image", "breast", "study")
+
+Question = tuple[str, Level]
+"""The outcome to tell apart, and the unit."""
+
+
+@dataclass(frozen=True)
+class Roc:
+    """How well the score tells one outcome."""
+
+    outcome: str
+    level: Level
+    positives: int
+    negatives: int
+    area: Estimate
+    area_by_trial: tuple[float, ...]
+    curve: tuple[Point, ...]
+
+
+def roc_populations(
+    resampler: Resampler, cases: Sequence[Case], kinds: Sequence[str]
+) -> dict[Question, Population]:
+    """Return the scores for every question that the truth has both answers to."""
+    found: dict[Question, Population] = {}
+    for kind in kinds:
+        found |= _presence(resampler, cases, kind)
+    targets = [target for kind in kinds for target in tally(cases, kind).targets]
+    malignant = [each for each in targets if each.lesion.is_malignant]
+    benign = [
+        each
+        for each in targets
+        if each.lesion.is_malignant is False and not each.case.result.failures
+    ]
+    found[MALIGNANT, "lesion"] = population(
+        resampler, lesion_units(malignant), lesion_units(benign)
+    )
+    for level in _GROUP_LEVELS:
+        found[MALIGNANT, level] = outcome_population(
+            resampler, grouped(cases, level), lambda case: case.truth.is_malignant, _image_score
+        )
+    return {question: scores for question, scores in found.items() if scores.has_both}
+
+
+def roc(resampler: Resampler, question: Question, scores: Population) -> Roc:
+    """Return the curve and the distribution of its area."""
+
+    def area(weights: Floats, trial: int) -> float:
+        return scores.curve(weights, trial).area
+
+    return Roc(
+        *question,
+        positives=len(scores.positives),
+        negatives=len(scores.negatives),
+        area=resampler.estimate(area)[0],
+        area_by_trial=tuple(resampler.by_trial(area).round(4).tolist()),
+        curve=points(resampler, scores, CURVE_RATES),
+    )
+
+
+def _presence(resampler: Resampler, cases: Sequence[Case], kind: str) -> dict[Question, Population]:
+    def shows(case: Case) -> bool | None:
+        return None if case.truth.kinds is None else kind in case.truth.kinds
+
+    def scores(case: Case) -> list[Quantity]:
+        return [finding.score for finding in case.result.findings if finding.kind == kind]
+
+    found: dict[Question, Population] = {
+        (kind, "lesion"): marks_population(resampler, tally(cases, kind), per_image=False)
+    }
+    for level in _GROUP_LEVELS:
+        found[kind, level] = outcome_population(resampler, grouped(cases, level), shows, scores)
+    return found
+
+
+def _image_score(case: Case) -> list[Quantity]:
+    return [case.result.score] if case.result.score else []

@@ -1,0 +1,77 @@
+"""The cases to look at: misses, the worst false marks, and decisions that could go either way."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from processing.assessment.resampling import Interval
+from processing.assessment.scoring import Case, Tally
+from processing.assessment.truth import Box, Lesion
+from processing.records import COMBINED, Finding, Geometry
+from processing.uncertainty.intervals import shortest_interval
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    """A lesion, a mark, or a mark on a lesion."""
+
+    case: int
+    density: str
+    box: Box | None
+    size_mm: float | None
+    is_malignant: bool | None
+    mark: Geometry | None
+    score: float | None
+    interval: Interval | None
+
+
+@dataclass(frozen=True)
+class Failures:
+    """Each list is whole, with the most telling first."""
+
+    misses: tuple[Exhibit, ...]
+    false_marks: tuple[Exhibit, ...]
+    undecided: tuple[Exhibit, ...]
+    """Marks whose score's interval straddles the threshold."""
+
+
+def failures(counted: Tally, threshold: float, coverage: float) -> Failures:
+    """Sort out what went wrong at a threshold."""
+    lesions, false_marks = (
+        list(_lesions(counted, coverage)),
+        [_exhibit(each.case, None, each.finding, coverage) for each in counted.false_marks],
+    )
+    misses = [each for each in lesions if (each.score or 0) < threshold]
+    shown = [each for each in false_marks if (each.score or 0) >= threshold]
+    undecided = [
+        e
+        for e in lesions + false_marks
+        if e.interval and e.interval[0] < threshold <= e.interval[1]
+    ]
+    return Failures(
+        misses=tuple(sorted(misses, key=lambda e: (not e.is_malignant, e.score or 0))),
+        false_marks=tuple(sorted(shown, key=lambda e: -(e.score or 0))),
+        undecided=tuple(
+            sorted(undecided, key=lambda e: (not e.box, abs((e.score or 0) - threshold)))
+        ),
+    )
+
+
+def _lesions(counted: Tally, coverage: float) -> Iterator[Exhibit]:
+    for target in counted.targets:
+        best = max(target.hits, key=lambda hit: hit.score.estimate, default=None)
+        yield _exhibit(target.case, target.lesion, best, coverage)
+
+
+def _exhibit(case: Case, lesion: Lesion | None, mark: Finding | None, coverage: float) -> Exhibit:
+    samples = [v for v in mark.score.samples.get(COMBINED, ()) if v is not None] if mark else []
+    size_mm = case.size_mm(lesion) if lesion else None
+    return Exhibit(
+        case=case.number,
+        density=case.truth.density,
+        box=lesion.box if lesion else None,
+        size_mm=size_mm and round(size_mm, 1),
+        is_malignant=lesion.is_malignant if lesion else None,
+        mark=mark.geometry if mark else None,
+        score=mark.score.estimate if mark else None,
+        interval=shortest_interval(samples, coverage) if samples else None,
+    )

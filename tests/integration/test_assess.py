@@ -1,0 +1,188 @@
+"""`mammocad assess`, as users type it."""
+
+import csv
+import json
+import os
+import re
+import signal
+import subprocess
+
+import numpy as np
+import pytest
+from PIL import Image
+from pydicom import dcmread
+
+from tests.support import needs
+from tests.support.cases import labelled_folder
+from tests.support.images import as_bytes, changed, inbreast_study, left_cc, truncated
+from tests.support.peers import MAMMOCAD, mammocad, wait_for
+
+MARKUP = "<script>document.title='ran'</script>"
+
+
+def assessed(folder, out, *options):
+    run = mammocad("assess", folder, "--out", out, *options)
+    assert run.returncode == 0, run.stderr
+    return json.loads((out / "assessment.json").read_text()), run.stdout
+
+
+def masses(assessment):
+    return assessment["performance"]["kinds"]["mass"]
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return labelled_folder(tmp_path / "cases")
+
+
+def add_image(folder, name, content, truth):
+    (folder / name).write_bytes(content)
+    with (folder / "images.csv").open("a") as table:
+        table.write(f"{name},SECRET3,,L,CC,test,,{truth}\n")
+
+
+def test_the_report_counts_everything_names_nobody_and_keeps_text_as_text(folder, tmp_path):
+    add_image(folder, "cut.dcm", as_bytes(truncated(left_cc(Manufacturer="=" + MARKUP))), "mass,1")
+    add_image(folder, "junk.dcm", b"junk", "none,0")
+    add_image(folder, "spot.dcm", as_bytes(left_cc(SeriesDescription="spot")), "none,0")
+    add_image(folder, "unknown.dcm", as_bytes(left_cc()), ",")
+    with (folder / "lesions.csv").open("a") as table:
+        table.write("cut.dcm,mass,1,1,50,50,1\n")
+    out = tmp_path / "out"
+    assessment, _ = assessed(folder, out, "--trials", 4, "--title", MARKUP)
+
+    counts = assessment["counts"]
+    assert [counts[name] for name in ("listed", "analysed", "left_out", "failed")] == [8, 4, 2, 2]
+    assert masses(assessment)["froc"]["configured"]["sensitivity"]["value"] == 2 / 4
+    assert not assessment["seen_by_models"]
+    with (out / "figures.csv").open() as table:
+        figures = {row["figure"]: row for row in csv.DictReader(table)}
+    assert (
+        figures["performance / kinds / mass / froc / configured / sensitivity"]["measurement_low"]
+        == "0.5"
+    )
+    assert ",'=<script>" in (out / "cases.csv").read_text()
+    naming = [path.name for path in out.rglob("*.*") if b"SECRET" in path.read_bytes()]
+    assert naming == ["key.csv"]
+
+    command = [
+        needs.program("chromium", "chromium"),
+        "--headless",
+        "--disable-gpu",
+        "--disable-quic",
+    ]
+    command += ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    command += ["--no-first-run", f"--user-data-dir={tmp_path / 'browser'}", "--dump-dom"]
+    command += ["--no-sandbox"] * (os.geteuid() == 0) + [(out / "report.html").as_uri()]
+    page = subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
+    assert "<h1>Assessment of mammocad: &lt;script&gt;" in page
+    assert "<script" not in page
+    assert {source[:11] for source in re.findall('(?:src|href)="([^"]*)', page)} == {"data:image/"}
+    assert page.index("images listed") < page.index("FROC") < page.index("image failed")
+
+
+def test_it_resumes_after_a_kill_and_measures_what_analyze_reports(folder, tmp_path):
+    out, options = tmp_path / "out", ["--trials", "32", "--workers", "1"]
+    with subprocess.Popen(
+        [*MAMMOCAD, "assess", folder, "--out", out, *options], stderr=subprocess.DEVNULL
+    ) as first:
+        done = wait_for(lambda: {path: path.stat().st_ino for path in out.glob("cache/*.json")})
+        first.send_signal(signal.SIGKILL)
+    assert not (out / "report.html").exists()
+    assessed(folder, out, *options, "--coverage", 0.8)
+    assert done == {path: path.stat().st_ino for path in done}
+
+    mammocad("analyze", folder, "--out", tmp_path / "node", *options)
+    [document] = (json.loads(path.read_text()) for path in tmp_path.glob("node/*/result.json"))
+    cached = [json.loads(path.read_text())["result"] for path in out.glob("cache/*.json")]
+    assert sorted(map(json.dumps, cached)) == sorted(
+        map(json.dumps, document["result"]["images"].values())
+    )
+
+
+def test_a_printed_setting_can_be_pasted_compared_and_varied(folder, tmp_path):
+    out = tmp_path / "out"
+    first, printed = assessed(folder, out, "--trials", 0, "--false-marks", 0)
+    pasted = tmp_path / "pasted.toml"
+    pasted.write_text(printed[printed.index("# at most 0 false") : printed.index("Report:")])
+    (tmp_path / "blind.toml").write_text("[analysis.masses]\nthreshold = 100")
+    second, _ = assessed(
+        *(folder, out, "--trials", 0, "--config", pasted, "--compare", tmp_path / "blind.toml"),
+        *("--vary", "breast.skin_level", "--vary", "masses.threshold"),
+    )
+    chosen, configured = masses(first)["operating_points"][-1], masses(second)["froc"]["configured"]
+    assert chosen | {"name": "configured"} == configured
+    differences = {
+        each["figure"]: each["second_minus_first"] for each in second["comparison"]["differences"]
+    }
+    assert differences["mass: sensitivity, as configured"]["value"] == pytest.approx(
+        -2 / 3, abs=1e-3
+    )
+    assert [each["parameter"] for each in second["influences"]] == [
+        "masses.threshold",
+        "breast.skin_level",
+    ]
+    page = (out / "report.html").read_text()
+    assert "Two configurations" in page
+    assert "Which parameters matter" in page
+
+
+def test_readers_are_merged_and_compared_with_the_cad(folder, tmp_path):
+    for reader, rows in (("first", 500), ("second", 1000)):
+        mask = np.zeros((1000, 750), np.uint8)
+        mask[:rows] = 255
+        Image.fromarray(mask).save(folder / f"{reader}.png")
+    image = "images/SECRET_L_CC.dcm"
+    (folder / "images.csv").write_text(
+        f"file,patient,reader,findings,breast_mask\n{image},1,first,mass,first.png\n{image},1,second,none,second.png\n"
+    )
+    (folder / "lesions.csv").write_text(
+        f"file,kind,x0,y0,x1,y1,reader\n{image},mass,270,380,350,460,first\n"
+    )
+    assessment, _ = assessed(folder, tmp_path / "out", "--trials", 0)
+    assert [
+        (each["reader"], each["missed_but_marked_by_cad"]) for each in masses(assessment)["readers"]
+    ] == [("first", 0), ("second", 1)]
+    assert [each["mean_dice"] for each in assessment["anatomy"]] == [0.6667, 1]
+    assert "What the CAD adds to each reader" in (tmp_path / "out" / "report.html").read_text()
+
+
+def test_outcomes_alone_are_enough_and_a_calibration_image_is_recognised(folder, tmp_path):
+    disguised = changed(dcmread(inbreast_study()[1]), PatientID="X", ManufacturerModelName="Other")
+    (folder / "real.dcm").write_bytes(as_bytes(disguised))
+    (folder / "lesions.csv").unlink()
+    (folder / "images.csv").write_text(
+        "file;patient;malignant\nreal.dcm;1;1\nimages/SECRET_R_CC.dcm;2;0\n"
+    )
+    assessment, printed = assessed(folder, tmp_path / "out", "--trials", 0)
+    assert [
+        (each["level"], each["area"]["value"]) for each in assessment["performance"]["rocs"]
+    ] == [("image", 1), ("study", 1)]
+    assert assessment["seen_by_models"] == {"calibrate the model for masses": 1}
+    assert "not an independent test" in printed
+    assert "not an independent test" in (tmp_path / "out" / "report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("options", "box", "message"),
+    [
+        (["--split", "train"], "", "no image in split 'train'"),
+        (["--vary", "typo"], "", "--vary typo: use all or one of breast.skin_level"),
+        ([], "images/SECRET_L_CC.dcm,mass,3000,10,3100,90,1\n", "row 5: the box lies outside"),
+    ],
+)
+def test_a_mistake_is_found_before_any_analysis(folder, tmp_path, options, box, message):
+    with (folder / "lesions.csv").open("a") as table:
+        table.write(box)
+    run = mammocad("assess", folder, "--out", tmp_path / "out", *options)
+    assert (run.returncode, message in run.stderr) == (2, True)
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_shipped_model_meets_its_floor_on_inbreast(tmp_path):
+    assessment, _ = assessed(needs.data("inbreast"), tmp_path, "--trials", 0)
+    sensitivities = {
+        p["false_rate"]: p["sensitivity"]["value"] for p in masses(assessment)["froc"]["points"]
+    }
+    assert assessment["counts"]["analysed"] == 160
+    assert sensitivities[1] >= 0.85
