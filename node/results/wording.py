@@ -82,7 +82,7 @@ def method(document: Document) -> str:
         return f"{meaning} Uncertainty was not evaluated."
     return (
         f"{meaning} Brackets: shortest {settings.coverage * 100:g}% interval of {settings.trials} "
-        "trials of image noise and model spread."
+        "trials of image noise and model spread; the true size can lie well outside."
     )
 
 

@@ -1,6 +1,5 @@
 """The cases to look at: misses, the worst false marks, and decisions that could go either way."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from processing.assessment.resampling import Interval
@@ -36,10 +35,10 @@ class Failures:
 
 def failures(counted: Tally, threshold: float, coverage: float) -> Failures:
     """Sort out what went wrong at a threshold."""
-    lesions, false_marks = (
-        list(_lesions(counted, coverage)),
-        [_exhibit(each.case, None, each.finding, coverage) for each in counted.false_marks],
-    )
+    lesions = [_exhibit(each.case, each.lesion, each.best, coverage) for each in counted.targets]
+    false_marks = [
+        _exhibit(each.case, None, each.finding, coverage) for each in counted.false_marks
+    ]
     misses = [each for each in lesions if (each.score or 0) < threshold]
     shown = [each for each in false_marks if (each.score or 0) >= threshold]
     undecided = [
@@ -54,12 +53,6 @@ def failures(counted: Tally, threshold: float, coverage: float) -> Failures:
             sorted(undecided, key=lambda e: (not e.box, abs((e.score or 0) - threshold)))
         ),
     )
-
-
-def _lesions(counted: Tally, coverage: float) -> Iterator[Exhibit]:
-    for target in counted.targets:
-        best = max(target.hits, key=lambda hit: hit.score.estimate, default=None)
-        yield _exhibit(target.case, target.lesion, best, coverage)
 
 
 def _exhibit(case: Case, lesion: Lesion | None, mark: Finding | None, coverage: float) -> Exhibit:

@@ -15,6 +15,7 @@ from processing.assessment.populations import Population, marks_population
 from processing.assessment.reference import ReaderAid, TruthEffect
 from processing.assessment.resampling import Resampler
 from processing.assessment.scoring import Case, Tally, tally
+from processing.assessment.sizes import SizeAgreement, size_agreement
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class KindPerformance:
     burden: Burden
     breakdowns: Mapping[str, tuple[OperatingPoint, ...]]
     blocks: tuple[BlockMeasure, ...]
+    sizes: SizeAgreement | None
     failures: Failures
     truth_effects: tuple[TruthEffect, ...]
     readers: tuple[ReaderAid, ...]
@@ -100,6 +102,7 @@ def _kind(
         burden=detection.burden(resampler, cases, kind, threshold),
         breakdowns=detection.breakdowns(resampler, cases, kind, threshold),
         blocks=block_measures(cases, kind, choices.block_px),
+        sizes=size_agreement(counted.targets),
         failures=failures(counted, threshold, resampler.coverage),
         truth_effects=reference.truth_effects(resampler, cases, kind, threshold),
         readers=reference.reader_aid(counted.targets, threshold),

@@ -49,9 +49,14 @@ class Target:
     hits: tuple[Finding, ...]
 
     @property
+    def best(self) -> Finding | None:
+        """Its strongest mark."""
+        return max(self.hits, key=lambda hit: hit.score.estimate, default=None)
+
+    @property
     def score(self) -> float:
-        """Its strongest mark's score, or `MISSED`."""
-        return max((hit.score.estimate for hit in self.hits), default=MISSED)
+        """That mark's score, or `MISSED`."""
+        return self.best.score.estimate if self.best else MISSED
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from processing.images import Floats, Mammogram, Pixels
 from processing.masses import encoding
 from processing.masses.encoding import AIR, RAY_DIRECTIONS, RAY_UNIT_PX, SIDE_STEP_PX, STRIDE_PX
 from processing.masses.model import MassModel
-from processing.masses.outline import encloses, longest_chord, merged_outline
+from processing.masses.outline import drawn_to_margin, encloses, longest_chord, merged_outline
 from processing.records import SCORE, Algorithm, Finding, Geometry, Quantity
 from processing.settings import MassSettings
 from processing.stage import Measurement, Pose, Window
@@ -106,7 +106,9 @@ class NetworkStage:
             for rays, t in zip(log_rays, turns, strict=True)
         ]
         weights = np.repeat(softmax(logits, axis=1).ravel(), encoding.RAY_COUNT)
-        outline_px = merged_outline(np.reshape(votes, (-1, 2)), weights)
+        middle = len(image) // 2
+        voted_px = merged_outline(np.reshape(votes, (-1, 2)), weights) + middle
+        outline_px = drawn_to_margin(voted_px, image, window.mask) - middle
         return _Reading(
             float(logits.max(axis=1).mean()), outline_px * window.spacing_mm + window.centre_mm
         )

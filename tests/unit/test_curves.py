@@ -90,6 +90,7 @@ def test_marks_on_benign_lesions_are_not_false_for_the_malignant_froc(cases):
 def test_the_threshold_for_a_chosen_rate_and_the_breakdowns(cases):
     kind = measure(resampler(cases), cases, {"mass": THRESHOLD}, Choices(0.5)).kinds["mass"]
     assert (kind.operating_points[-1].threshold, kind.images_left_out) == (30, 2)
+    assert (kind.sizes.lesions, kind.sizes.median_ratio) == (2, 0.5)
     parts = breakdowns(resampler(cases), cases, "mass", 30)
     assert [(p.name, p.lesions, p.sensitivity.value) for p in parts["density"]] == [
         ("d", 2, 1),
