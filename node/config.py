@@ -122,7 +122,7 @@ def load_config(path: Path | None) -> Config:
         raise InputError(f"{path}: {explain(error)}") from error
     # Relative to the file, so that every command finds the same ledger from any folder.
     return config.model_copy(
-        update={"data_dir": path.absolute().parent / config.data_dir.expanduser()}
+        update={"data_dir": path.absolute().parent / os.path.expanduser(config.data_dir)}
     )
 
 

@@ -9,6 +9,7 @@ from pynetdicom import AE, AllStoragePresentationContexts, evt
 
 from node.config import Config, Destination, Listen, Studies
 from node.datasets.synthetic import synthetic_study
+from node.intake.spool import results_folder
 from node.pacs.association import UnreachableError, associated
 from node.results.document import DOCUMENT_FILE, Document, read_document
 from node.service import running_node
@@ -31,7 +32,7 @@ def run_demo(data_dir: Path, say: Callable[[str], None]) -> tuple[Document, Path
                 Destination(name="node", ae_title=config.listen.ae_title, host=LOOPBACK, port=port)
             )
             say("Sent a synthetic four-view study with one mass in the left breast.")
-            folder = data_dir / "results" / study_uid / "1"
+            folder = data_dir / results_folder(study_uid, revision=1)
             _wait_until((folder / DOCUMENT_FILE).exists)
             document = read_document((folder / DOCUMENT_FILE).read_bytes())
             _wait_until(lambda: len(received) == len(document.objects))

@@ -31,6 +31,8 @@ class Mammogram:
     view: str
     """Side and view, such as "L MLO"."""
     has_implant: bool = False
+    notes: tuple[str, ...] = ()
+    """What a reader should know about how it was read."""
 
     @property
     def size_mm(self) -> tuple[float, float]:

@@ -41,7 +41,7 @@ def analyse_image(
             outcomes.append(Outcome(kind, Status.FAILED, failure_reason(error)))
     scores = [finding.score for finding in findings]
     score = highest(scores, settings.coverage) if scores else None
-    return ImageResult(tuple(outcomes), tuple(findings), score, noise, notes)
+    return ImageResult(tuple(outcomes), tuple(findings), score, noise, mammogram.notes + notes)
 
 
 def failed_image(reason: str, settings: AnalysisSettings) -> ImageResult:

@@ -35,7 +35,7 @@ def analyze(
     laterality: Annotated[str, typer.Option(help="L or R, for files that lack one.")] = "",
     view: Annotated[str, typer.Option(help="Such as CC or MLO, for files that lack one.")] = "",
 ) -> None:
-    """Analyse files, without a network. Exits with 1 if a mammogram could not be analysed."""
+    """Analyse files, without a network. Exits with 1 if any study has no complete result."""
     from node import durable
     from node.intake.eligibility import Policy
     from node.work.offline import analyse_studies, take_inventory
@@ -77,4 +77,6 @@ def _defaults(spacing_mm: float | None, laterality: str, view: str) -> "Defaults
 
 
 def _falls_short(document: "Document") -> bool:
-    return bool(document.encoding_errors or (document.images and not document.result.is_complete))
+    """Views that are never analysed, beside ones that were, are no shortfall."""
+    lacks_spacing = any(image.acquisition.spacing is None for image in document.images.values())
+    return bool(document.encoding_errors) or lacks_spacing or not document.result.is_complete

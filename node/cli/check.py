@@ -6,6 +6,7 @@ from pathlib import Path
 import typer
 
 from node.cli.options import ConfigFile, configured
+from node.errors import InputError
 
 
 def check(config_file: ConfigFile = None) -> None:
@@ -34,8 +35,14 @@ def check(config_file: ConfigFile = None) -> None:
 
 def _folder_problem(folder: Path) -> str:
     from node.intake.spool import RESERVE_BYTES, Spool
+    from node.ledger.database import LEDGER_FILE, Ledger
 
     existing = next(path for path in (folder, *folder.parents) if path.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         return f"cannot write in {existing}"
+    if (folder / LEDGER_FILE).exists():
+        try:
+            Ledger(folder).close()
+        except InputError as error:
+            return str(error)
     return f"less than {RESERVE_BYTES >> 30} GiB is free" if Spool(existing).is_full else ""

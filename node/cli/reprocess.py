@@ -16,12 +16,13 @@ def reprocess(
     from node.ledger.overview import find_study
     from node.work.reprocessing import request_reprocessing
 
+    config = configured(config_file)
     with (
-        existing_ledger(configured(config_file).data_dir) as ledger,
+        existing_ledger(config.data_dir) as ledger,
         ledger.transaction() as session,
     ):
         chosen = [find_study(session, name) for name in studies]
         for study in chosen:
-            request_reprocessing(study)
+            request_reprocessing(study, config.destinations)
     for study in chosen:
         typer.echo(f"Study {study.id} is queued for the node.")

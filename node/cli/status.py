@@ -18,14 +18,15 @@ def status(
     from node.ledger import overview
     from node.ledger.database import existing_ledger
 
+    config = configured(config_file)
     with (
-        existing_ledger(configured(config_file).data_dir) as ledger,
+        existing_ledger(config.data_dir) as ledger,
         ledger.transaction() as session,
     ):
         if study:
             lines = list(overview.study_lines(overview.find_study(session, study)))
         else:
-            lines = list(overview.totals(session))
+            lines = list(overview.totals(session, [each.name for each in config.destinations]))
             for each in overview.notable_studies(session, limit):
                 lines += ["", *overview.study_lines(each)]
     typer.echo("\n".join(lines))  # after the transaction: a pager must not hold up the node

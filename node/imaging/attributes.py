@@ -40,6 +40,13 @@ def calendar_date(dataset: Dataset, keyword: str) -> date | None:
         return None
 
 
+def clock_time(dataset: Dataset, keyword: str) -> str:
+    """Return a time as TM, also from the old form 10:22:33; "" for an impossible one."""
+    value = text(dataset, keyword).replace(":", "")
+    is_valid = re.fullmatch(r"([01]\d|2[0-3])([0-5]\d(([0-5]\d|60)(\.\d{1,6})?)?)?", value)
+    return value if is_valid else ""
+
+
 def device_name(dataset: Dataset) -> str:
     """Return the make and model of what took an image."""
     return f"{text(dataset, 'Manufacturer')} {text(dataset, 'ManufacturerModelName')}".strip()

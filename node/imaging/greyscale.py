@@ -4,10 +4,9 @@ from typing import Literal
 
 import numpy as np
 from pydicom import Dataset
-from pydicom.pixels.processing import apply_modality_lut, apply_voi
 from scipy.special import expit
 
-from node.imaging.attributes import numbers, text
+from node.imaging.attributes import numbers, text, values
 from node.imaging.decoding import Stored
 from processing.images import Floats, Mask, Pixels, UnusableImageError
 
@@ -20,7 +19,28 @@ def voi_kind(dataset: Dataset) -> Voi:
     widths = numbers(dataset, "WindowWidth")
     if numbers(dataset, "WindowCenter") and widths and widths[0] > 0:
         return "window"
-    return "lut" if dataset.get("VOILUTSequence") else "range"
+    return "lut" if first_lut(dataset, "VOILUTSequence") else "range"
+
+
+def first_lut(dataset: Dataset, keyword: str) -> Dataset | None:
+    """Return the first item of a LUT sequence that has a table."""
+    items = dataset.get(keyword) or []
+    return next(
+        (i for i in items if len(values(i, "LUTDescriptor")) == 3 and i.get("LUTData")), None
+    )
+
+
+def rescale(dataset: Dataset) -> tuple[float, float]:
+    """Return Rescale Slope and Intercept; blank ones change nothing."""
+    slopes, intercepts = numbers(dataset, "RescaleSlope"), numbers(dataset, "RescaleIntercept")
+    return (slopes[0] if slopes else 0) or 1, intercepts[0] if intercepts else 0
+
+
+def hides_tissue(grey: Pixels) -> bool:
+    """Whether a VOI transform burns most of the picture out, or leaves next to nothing of it."""
+    sample = grey[::8, ::8]
+    lit = sample[sample > 0.01]
+    return bool(lit.size < 0.02 * sample.size or np.median(lit) > 0.98 or np.ptp(sample) < 0.15)
 
 
 def is_inverted(dataset: Dataset) -> bool:
@@ -31,10 +51,10 @@ def is_inverted(dataset: Dataset) -> bool:
     )
 
 
-def displayed(stored: Stored, dataset: Dataset) -> Pixels:
+def displayed(stored: Stored, dataset: Dataset, voi: Voi | None = None) -> Pixels:
     """Return grey levels from 0 to 1 as a viewer shows them, with padding black."""
     levels, is_padding = _levels(stored, dataset)
-    grey = _voi(np.asarray(apply_modality_lut(levels, dataset), float), is_padding, dataset)
+    grey = _voi(_modality(levels, dataset), is_padding, dataset, voi or voi_kind(dataset))
     if is_inverted(dataset):
         grey = 1 - grey
     return _looked_up(np.where(is_padding, 0, grey), stored, levels)
@@ -43,7 +63,7 @@ def displayed(stored: Stored, dataset: Dataset) -> Pixels:
 def attenuation(stored: Stored, dataset: Dataset) -> Pixels:
     """Return a raw image on a logarithmic scale from 0 (air) to 1 (the densest pixel)."""
     levels, is_padding = _levels(stored, dataset)
-    signal = np.asarray(apply_modality_lut(levels, dataset), float)
+    signal = _modality(levels, dataset)
     # Sign +1: higher values mean more X-rays (PS3.3 C.8.11.3.1.2).
     signs = numbers(dataset, "PixelIntensityRelationshipSign")
     rises_with_dose = signs[0] > 0 if signs else is_inverted(dataset)
@@ -80,16 +100,33 @@ def _looked_up(table: Floats, stored: Stored, levels: Stored) -> Pixels:
     return np.asarray(table.astype(np.float32)[index], np.float32)
 
 
-def _voi(signal: Floats, is_padding: Mask, dataset: Dataset) -> Floats:
-    match voi_kind(dataset):
-        case "window":
-            return _windowed(signal, dataset)
-        case "lut":
-            bits = dataset.VOILUTSequence[0].LUTDescriptor[2]
-            grey = apply_voi(np.rint(signal).astype(np.int64), dataset)
-            return np.asarray(grey / max(2**bits - 1, grey.max()), float)
-        case "range":
-            return _stretched(signal, is_padding)
+def _modality(levels: Stored, dataset: Dataset) -> Floats:
+    """PS3.3 C.11.1."""
+    if lut := first_lut(dataset, "ModalityLUTSequence"):
+        return _through(lut, levels)
+    slope, intercept = rescale(dataset)
+    return np.asarray(levels * slope + intercept, float)
+
+
+def _through(lut: Dataset, inputs: Stored | Floats) -> Floats:
+    count, first, _bits = lut.LUTDescriptor
+    entries = lut.LUTData
+    if isinstance(entries, bytes):  # eight-bit entries may be packed two to a word
+        order = "<" if lut.original_encoding[1] is not False else ">"
+        entries = np.frombuffer(
+            entries, "u1" if len(entries) < 2 * (count or 1 << 16) else f"{order}u2"
+        )
+    table = np.array(entries, float, ndmin=1)
+    return np.interp(np.rint(inputs), first + np.arange(len(table)), table)
+
+
+def _voi(signal: Floats, is_padding: Mask, dataset: Dataset, kind: Voi) -> Floats:
+    if kind == "window":
+        return _windowed(signal, dataset)
+    if kind == "lut" and (lut := first_lut(dataset, "VOILUTSequence")):
+        grey = _through(lut, signal)
+        return np.asarray(grey / max(2 ** lut.LUTDescriptor[2] - 1, grey.max()), float)
+    return _stretched(signal, is_padding)
 
 
 def _windowed(signal: Floats, dataset: Dataset) -> Floats:

@@ -8,7 +8,10 @@ from node.imaging.acquisition import Acquisition
 from node.imaging.decoding import Stored
 from node.imaging.orientation import upright_turn
 from processing.anatomy.presentation import presented
-from processing.images import Mammogram, UnusableImageError
+from processing.images import Mammogram, Pixels, UnusableImageError
+
+RAW_NOTE = "converted from raw, accuracy not measured"
+WINDOW_NOTE = "the header's window does not fit the pixels, so their whole range was used"
 
 
 def read_mammogram(dataset: Dataset, stored: Stored, acquisition: Acquisition) -> Mammogram:
@@ -16,8 +19,7 @@ def read_mammogram(dataset: Dataset, stored: Stored, acquisition: Acquisition) -
     spacing = acquisition.spacing
     if spacing is None:
         raise UnusableImageError("no usable pixel spacing")
-    to_grey = greyscale.attenuation if acquisition.is_raw else greyscale.displayed
-    pixels = to_grey(stored, dataset)
+    pixels, notes = _grey_levels(dataset, stored, acquisition.is_raw)
     turn = upright_turn(acquisition.patient_orientation, acquisition.laterality, pixels)
     upright = turn.apply(pixels)
     width_mm, height_mm = (spacing.x_mm, spacing.y_mm)[:: -1 if turn.transpose else 1]
@@ -26,6 +28,17 @@ def read_mammogram(dataset: Dataset, stored: Stored, acquisition: Acquisition) -
         spacing_mm=(width_mm, height_mm),
         source_from_mm=turn.source_from_turned(upright.shape) / np.array([width_mm, height_mm, 1]),
         view=f"{acquisition.laterality} {acquisition.view}",
-        has_implant=acquisition.has_implant,
+        # An implant-displaced view has it pushed out of the picture.
+        has_implant=acquisition.has_implant and "ID" not in acquisition.modifiers,
+        notes=notes,
     )
     return presented(mammogram) if acquisition.is_raw else mammogram
+
+
+def _grey_levels(dataset: Dataset, stored: Stored, is_raw: bool) -> tuple[Pixels, tuple[str, ...]]:
+    if is_raw:
+        return greyscale.attenuation(stored, dataset), (RAW_NOTE,)
+    pixels = greyscale.displayed(stored, dataset)
+    if greyscale.voi_kind(dataset) != "range" and greyscale.hides_tissue(pixels):
+        return greyscale.displayed(stored, dataset, "range"), (WINDOW_NOTE,)
+    return pixels, ()

@@ -1,5 +1,6 @@
 """The size of a pixel in the breast."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -11,6 +12,9 @@ from node.imaging.attributes import numbers
 FINEST_MM, COARSEST_MM = 0.01, 0.6
 # From contact to the strongest magnification stands, with a margin.
 LEAST_MAGNIFICATION, MOST_MAGNIFICATION = 1.0, 3.0
+
+# Two attributes may give one spacing with different numbers of digits.
+ROUNDING = 0.005
 
 Basis = Literal["calibrated", "magnification-corrected", "detector", "pixel-spacing", "given"]
 
@@ -31,12 +35,14 @@ def read_spacing(dataset: Dataset) -> Spacing | None:
     # Pixel Spacing that differs from the detector's is already corrected (PS3.3 10.7.1.1).
     if in_patient and dataset.get("PixelSpacingCalibrationType"):
         return Spacing(*in_patient, "calibrated")
-    if in_patient and in_patient != at_detector:
+    if in_patient and not (
+        at_detector and math.isclose(in_patient[0], at_detector[0], rel_tol=ROUNDING)
+    ):
         return Spacing(*in_patient, "pixel-spacing")
     if at_detector is None:
         scanned = _pair(dataset, "NominalScannedPixelSpacing")
         return Spacing(*scanned, "detector") if scanned else None
-    if factor := _magnification(dataset):
+    if factor := magnification(dataset):
         return Spacing(at_detector[0] / factor, at_detector[1] / factor, "magnification-corrected")
     return Spacing(*at_detector, "detector")
 
@@ -49,7 +55,8 @@ def _pair(dataset: Dataset, keyword: str) -> tuple[float, float] | None:
     return None
 
 
-def _magnification(dataset: Dataset) -> float | None:
+def magnification(dataset: Dataset) -> float | None:
+    """Return the stated factor or, failing that, the ratio of the source's distances."""
     factors = numbers(dataset, "EstimatedRadiographicMagnificationFactor")
     to_detector = numbers(dataset, "DistanceSourceToDetector")
     to_patient = numbers(dataset, "DistanceSourceToPatient")

@@ -100,7 +100,8 @@ def _abbreviation(item: Dataset, table: dict[str, tuple[str, str, str]]) -> str:
 
 
 def _words(dataset: Dataset, keywords: tuple[str, ...]) -> list[list[str]]:
-    return [re.findall("[A-Z]+", text(dataset, keyword).upper()) for keyword in keywords]
+    texts = (re.sub(r"\bNON?[\W_]+[A-Z]+", " ", text(dataset, key).upper()) for key in keywords)
+    return [re.findall("[A-Z]+", each) for each in texts]  # "NON MAG" has been taken out
 
 
 def _labels(words: list[str]) -> list[re.Match[str]]:

@@ -1,7 +1,7 @@
 """What is known of an object from its header alone."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from datetime import date
 from io import BytesIO
 from pathlib import Path
@@ -26,6 +26,11 @@ class Patient:
     issuer: str
     name: str
     birth_date: date | None
+
+    def contradicts(self, other: "Patient") -> bool:
+        """Whether the IDs differ, or any other part that both give."""
+        parts = zip(astuple(self), astuple(other), strict=True)
+        return self.id != other.id or any(a and b and a != b for a, b in parts)
 
 
 @dataclass(frozen=True)
@@ -56,9 +61,9 @@ class Description:
 
     @property
     def filing(self) -> tuple[object, ...]:
-        """Whose image it is, and of what: a change to any of this is a correction."""
-        view = (self.acquisition.laterality, self.acquisition.view) if self.acquisition else None
-        return self.patient, self.accession, self.study_uid, view
+        """Where it is filed, and as what: a change to any of this is a correction."""
+        label = self.acquisition.label if self.acquisition else None
+        return self.patient.id, self.patient.name, self.accession, self.study_uid, label
 
 
 def describe(source: Path | bytes, policy: Policy) -> tuple[Description, bytes]:
@@ -68,26 +73,26 @@ def describe(source: Path | bytes, policy: Policy) -> tuple[Description, bytes]:
         dataset = dcmread(
             BytesIO(source) if isinstance(source, bytes) else source, stop_before_pixels=True
         )
-        description = _description(dataset, policy)
-        return description, kept_header(dataset) if description.acquisition else b""
+        return _described(dataset, policy)
     except InputError:
         raise
     except Exception as error:  # pydicom raises many types, and their messages may quote values
         raise InputError(f"the DICOM header is unreadable ({type(error).__name__})") from error
 
 
-def _description(dataset: Dataset, policy: Policy) -> Description:
+def _described(dataset: Dataset, policy: Policy) -> tuple[Description, bytes]:
     if not dataset.get("SOPClassUID"):
         dataset.SOPClassUID = dataset.file_meta.MediaStorageSOPClassUID
-    acquisition, exclusion = None, exclusion_by_class(dataset)
+    acquisition, header, exclusion = None, b"", exclusion_by_class(dataset)
     if exclusion is None:
         for keyword in ("SOPInstanceUID", "StudyInstanceUID", "SeriesInstanceUID"):
             if not _uid(dataset, keyword):
                 raise InputError(f"{keyword} is missing or is not a valid UID")
+        header = kept_header(dataset)  # first, while the names are still bytes
         acquisition = read_acquisition(dataset, policy.defaults)
         exclusion = exclusion_by_header(dataset, acquisition, policy)
     sources = dataset.get("SourceImageSequence") or []
-    return Description(
+    description = Description(
         sop_class_uid=uid.UID(text(dataset, "SOPClassUID")),
         sop_uid=_uid(dataset, "SOPInstanceUID"),
         series_uid=_uid(dataset, "SeriesInstanceUID"),
@@ -99,6 +104,7 @@ def _description(dataset: Dataset, policy: Policy) -> Description:
         acquisition=acquisition,
         exclusion=exclusion,
     )
+    return description, header
 
 
 def _uid(dataset: Dataset, keyword: str) -> str:

@@ -10,6 +10,7 @@ from pydicom import Dataset, uid
 from node import PRODUCT
 from node.imaging.acquisition import NO_DEFAULTS, Acquisition, Defaults
 from node.imaging.attributes import numbers, text, values
+from node.imaging.spacing import magnification
 
 MAMMOGRAPHY_CLASSES = frozenset(
     {
@@ -31,6 +32,16 @@ _IMAGE_TYPES = {
     "SUBTRACTION|ADDITION|HIGH_ENERGY|RECOMBINED": "contrast-enhanced image",
     "(STEREO|TOMO_SCOUT|PREFIRE|POSTFIRE|POSTBIOPSY|POSTMARKER).*": "biopsy image",
 }
+# For devices that say it only in words.
+_PURPOSE_TEXTS = ("SeriesDescription", "ViewPosition", "PaddleDescription", "BodyPartExamined")
+_PURPOSES = {
+    "SPECIMEN": "specimen image",
+    "BIOPSY|STEREO|STEREOTACTIC": "biopsy image",
+    "PHANTOM|QC|FLAT ?FIELD": "quality-control image",
+    "TOMO(SYNTHESIS)? (PROJECTION|RECONSTRUCTION)S?": "tomosynthesis",
+}
+# A factor above this marks a magnification view that has no modifier.
+_MAGNIFICATION_STAND = 1.5
 _BREAST_CODES = {"76752008", "T-04000"}
 
 
@@ -112,6 +123,10 @@ def _other_images(dataset: Dataset, acquisition: Acquisition, policy: Policy) ->
         yield "specimen image"
     if dataset.get("BiopsyTargetSequence"):
         yield "biopsy image"
+    words = _spaced(" ".join(text(dataset, keyword) for keyword in _PURPOSE_TEXTS))
+    yield from (
+        reason for pattern, reason in _PURPOSES.items() if re.search(rf"\b({pattern})\b", words)
+    )
     if max(numbers(dataset, "NumberOfFrames"), default=1) > 1:
         yield "multi-frame image"
     if is_capture and not policy.takes_secondary_capture:
@@ -119,7 +134,7 @@ def _other_images(dataset: Dataset, acquisition: Acquisition, policy: Policy) ->
 
 
 def _unsuitable_mammograms(dataset: Dataset, acquisition: Acquisition) -> Iterator[str]:
-    if "M" in acquisition.modifiers:
+    if "M" in acquisition.modifiers or (magnification(dataset) or 1) > _MAGNIFICATION_STAND:
         yield "magnification view"
     if "S" in acquisition.modifiers:
         yield "spot compression view"

@@ -45,6 +45,8 @@ def settle(session: Session, known: Instance, repeat: Instance) -> Repeat:
         session.delete(repeat)
     elif verdict is Repeat.CONFLICT:
         repeat.standing = Standing.CONFLICT
+        if not repeat.study.current_run:  # like any image set aside, it makes no revision
+            repeat.study.reopen()
     else:
         known.standing, repeat.standing = Standing.REPLACED, Standing.CURRENT
         if verdict is Repeat.CORRECTION:

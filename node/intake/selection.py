@@ -1,13 +1,16 @@
 """The rules that need a whole study, or two copies of one object, to decide."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
+from itertools import combinations
 
 from node.imaging.views import STANDARD_VIEWS
 from node.intake.description import Description
+from node.intake.eligibility import Exclusion
 
 TWIN = "raw twin of a presentation image"
+CONFLICT = "another image has the same SOP Instance UID"
 PATIENTS_DISAGREE = "its images disagree on the patient"
 UNDECODABLE = ""
 """The pixel digest of an image that cannot be decoded."""
@@ -36,10 +39,9 @@ class Selection:
 
     @property
     def patients_disagree(self) -> bool:
-        """Whether the IDs differ, or any other part of the identity that two images both give."""
-        patients = [astuple(each.patient) for each in self.mammograms]
-        ids, *others = zip(*patients, strict=True) if patients else [()]
-        return len(set(ids)) > 1 or any(len(set(filter(None, part))) > 1 for part in others)
+        """Whether any two images contradict each other on the patient."""
+        patients = {each.patient for each in self.mammograms}
+        return any(first.contradicts(second) for first, second in combinations(patients, 2))
 
 
 def select(objects: Sequence[Description]) -> Selection:
@@ -66,7 +68,7 @@ class Repeat(Enum):
 
     RESEND = auto()
     REPAIR = auto()
-    """A usable copy of an image that was damaged or lacked what the analysis needs."""
+    """A usable copy of an image that was damaged, or had no spacing or a wrong one."""
     CORRECTION = auto()
     CONFLICT = auto()
 
@@ -75,13 +77,31 @@ def classify_repeat(
     known: Description, known_pixels: str, new: Description, new_pixels: str
 ) -> Repeat:
     """Compare two objects with one UID by their descriptions and pixel digests."""
-    if known_pixels not in (new_pixels, UNDECODABLE):
+    is_other_patient = known.patient.contradicts(new.patient)
+    # Without pixels to compare, another patient's other study is no evidence of a correction.
+    is_unrelated = (
+        known_pixels == UNDECODABLE and is_other_patient and known.study_uid != new.study_uid
+    )
+    if known_pixels not in (new_pixels, UNDECODABLE) or is_unrelated:
         return Repeat.CONFLICT
-    if known.filing != new.filing:
+    if is_other_patient or known.filing != new.filing:
         return Repeat.CORRECTION
-    if known_pixels != new_pixels or (known.exclusion and not new.exclusion):
+    is_improved = known.exclusion is not None or _pixel_size(known) != _pixel_size(new)
+    if known_pixels != new_pixels or (is_improved and not new.exclusion):
         return Repeat.REPAIR
     return Repeat.RESEND
+
+
+def as_conflict(description: Description, *, is_alone: bool) -> Description:
+    """Set aside the loser of a conflict. If it is alone in its study, that is still answered."""
+    return replace(
+        description, exclusion=Exclusion(CONFLICT, is_alone and description.is_mammogram)
+    )
+
+
+def _pixel_size(description: Description) -> tuple[float, float] | None:
+    spacing = description.acquisition.spacing if description.acquisition else None
+    return (round(spacing.x_mm, 4), round(spacing.y_mm, 4)) if spacing else None
 
 
 def _reading_order(description: Description) -> tuple[str, bool, str]:

@@ -60,3 +60,8 @@ class Spool:
 def picture_name(image_name: str) -> str:
     """Return the name of the reduced picture that captures are drawn on."""
     return image_name.removesuffix(".dcm") + ".png"
+
+
+def results_folder(study_uid: str, revision: int) -> str:
+    """Return where an answer is kept. Only a UID of digits and dots gets this far."""
+    return f"results/{study_uid}/{revision}"

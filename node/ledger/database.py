@@ -10,6 +10,7 @@ from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
 from sqlalchemy import URL, Connection, create_engine, event
+from sqlalchemy.exc import DatabaseError
 from sqlalchemy.orm import Session
 
 from node.errors import InputError
@@ -48,12 +49,14 @@ class Ledger:
     def _migrate(self, path: Path) -> None:
         config = Config()
         config.set_main_option("script_location", "node.ledger:migrations")
-        with self.engine.begin() as connection:
-            config.attributes["connection"] = connection
-            try:
+        try:
+            with self.engine.begin() as connection:
+                config.attributes["connection"] = connection
                 command.upgrade(config, "head")
-            except CommandError as error:
-                raise InputError(f"{path} was written by a newer mammocad") from error
+        except CommandError as error:
+            raise InputError(f"{path} was written by a newer mammocad") from error
+        except DatabaseError as error:
+            raise InputError(f"{path} cannot be opened: {error.orig}") from error
 
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:

@@ -1,7 +1,7 @@
 """What an administrator needs to know, read from the ledger. It names no patient."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import datetime
 
 from sqlalchemy import func, select
@@ -23,7 +23,7 @@ def find_study(session: Session, name: str) -> Study:
     return study
 
 
-def totals(session: Session) -> Iterator[str]:
+def totals(session: Session, configured: Collection[str]) -> Iterator[str]:
     """Count the studies by state, and each destination's objects."""
     studies = session.execute(select(Study.state, func.count()).group_by(Study.state))
     yield "Studies: " + (", ".join(f"{count} {state}" for state, count in studies) or "none")
@@ -34,7 +34,8 @@ def totals(session: Session) -> Iterator[str]:
     ):
         counts.setdefault(destination, []).append(f"{count} {state}")
     for destination, parts in counts.items():
-        yield f"Objects for {destination}: {', '.join(parts)}"
+        remark = "" if destination in configured else " (not configured, so nothing is sent)"
+        yield f"Objects for {destination}{remark}: {', '.join(parts)}"
 
 
 def notable_studies(session: Session, limit: int) -> list[Study]:

@@ -1,5 +1,6 @@
 """The ledger's tables. Times are seconds since the epoch; files are relative to the data folder."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import Any
 
@@ -7,8 +8,11 @@ from pydantic import TypeAdapter
 from sqlalchemy import Dialect, Enum, ForeignKey, Text, TypeDecorator, UniqueConstraint
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
+from node.config import Destination
 from node.intake.description import Description
-from node.intake.selection import Selection, select
+from node.intake.selection import Selection, as_conflict, select
+from node.intake.spool import results_folder
+from node.results.document import ResultObject
 
 
 class StudyState(StrEnum):
@@ -90,13 +94,26 @@ class Study(Base):
 
     @property
     def current(self) -> dict[str, "Instance"]:
-        """The objects that count, by SOP Instance UID."""
-        return {each.sop_uid: each for each in self.instances if each.standing is Standing.CURRENT}
+        """The object that stands for each SOP Instance UID: an image if there is one."""
+        ranked = sorted(self._counted, key=lambda e: (bool(e.file), e.standing is Standing.CURRENT))
+        return {each.sop_uid: each for each in ranked}
 
     @property
     def selection(self) -> Selection:
-        """Which of those objects are analysed."""
-        return select([instance.description for instance in self.current.values()])
+        """Which of its objects are analysed."""
+        current = self.current
+        return select(
+            [
+                as_conflict(each.description, is_alone=current[each.sop_uid] is each)
+                if each.standing is Standing.CONFLICT
+                else each.description
+                for each in self._counted
+            ]
+        )
+
+    @property
+    def _counted(self) -> list["Instance"]:
+        return [e for e in self.instances if e.standing in (Standing.CURRENT, Standing.CONFLICT)]
 
     @property
     def current_run(self) -> "Run | None":
@@ -152,6 +169,29 @@ class Run(Base):
     deliveries: Mapped[list["Delivery"]] = relationship(
         back_populates="run", order_by="Delivery.id"
     )
+
+    @property
+    def folder(self) -> str:
+        """Where its files are."""
+        return results_folder(self.study.uid, self.revision)
+
+    def queue(self, objects: Sequence[ResultObject], destinations: Sequence[Destination]) -> None:
+        """Add a row for each object and each destination that wants it, unless there is one."""
+        existing = {(each.destination, each.sop_uid) for each in self.deliveries}
+        self.deliveries += [
+            Delivery(
+                destination=destination.name,
+                kind=each.kind,
+                sop_class_uid=each.reference.sop_class_uid,
+                sop_uid=each.reference.sop_uid,
+                file=f"{self.folder}/{each.file}",
+                state=DeliveryState.WITHHELD if self.study.is_withheld else DeliveryState.PENDING,
+            )
+            for destination in destinations
+            for each in objects
+            if each.kind in destination.results
+            and (destination.name, each.reference.sop_uid) not in existing
+        ]
 
     def cancel_undelivered(self) -> None:
         """Send no more of it."""

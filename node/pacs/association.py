@@ -32,7 +32,8 @@ def associated(
     """
     caller = AE(calling_ae_title)
     caller.connection_timeout, caller.dimse_timeout = CONNECT_SECONDS, RESPONSE_SECONDS
-    for sop_class in dict.fromkeys(sop_classes):
+    # With Verification, a peer that takes none of the classes need not reject the association.
+    for sop_class in dict.fromkeys([*sop_classes, Verification]):
         caller.add_requested_context(
             sop_class, [uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian]
         )

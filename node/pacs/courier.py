@@ -9,14 +9,15 @@ from pathlib import Path
 from pydicom import dcmread
 from pynetdicom.association import Association
 from pynetdicom.status import code_to_category
-from sqlalchemy import ColumnElement, and_, select, update
+from sqlalchemy import ColumnElement, Select, and_, select, update
 from sqlalchemy.exc import SQLAlchemyError
 
 from node.config import Destination
 from node.intake.repeats import unsettled_study_ids
 from node.ledger.database import Ledger
-from node.ledger.tables import Delivery, DeliveryState, Run
+from node.ledger.tables import Delivery, DeliveryState, Run, Study, StudyState
 from node.pacs.association import UnreachableError, associated
+from node.results.envelope import with_verbatim_identity
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +33,12 @@ _DUPLICATE = 0x0111
 def retry_seconds(failures: int) -> float:
     """Return the pause after so many failures in a row. There is no last attempt."""
     return float(min(FIRST_RETRY_SECONDS * 2 ** min(failures - 1, 20), LONGEST_RETRY_SECONDS))
+
+
+def _deliverable_study_ids() -> Select[int]:
+    """Not those with news: the next image or repeat may show that the patient is wrong."""
+    is_answered = Study.state.in_([StudyState.CLOSED, StudyState.FAILED])
+    return select(Study.id).where(is_answered, Study.id.not_in(unsettled_study_ids()))
 
 
 class Courier:
@@ -88,14 +95,16 @@ class Courier:
             select(Delivery)
             .join(Run)
             .where(self._is_pending, Delivery.next_attempt_at <= time.time())
-            .where(Run.study_id.not_in(unsettled_study_ids()))
+            .where(Run.study_id.in_(_deliverable_study_ids()))
             .order_by(Delivery.next_attempt_at, Delivery.id)
         )
         with self._ledger.transaction() as session:
-            first = session.scalar(due.limit(1))
-            return (
-                list(session.scalars(due.where(Delivery.run_id == first.run_id))) if first else []
-            )
+            if (first := session.scalar(due.limit(1))) is None:
+                return []
+            batch = list(session.scalars(due.where(Delivery.run_id == first.run_id)))
+            for delivery in batch:  # to the back, so that a run which cannot go holds up no other
+                delivery.next_attempt_at = time.time()
+            return batch
 
     def _send_batch(self, batch: list[Delivery]) -> None:
         classes = [delivery.sop_class_uid for delivery in batch]
@@ -121,13 +130,15 @@ class Courier:
         """Whether it is still to be sent: a correction may have come since the batch was read."""
         with self._ledger.transaction() as session:
             row = session.get_one(Delivery, delivery.id)
-            is_wanted = row.state is DeliveryState.PENDING
+            is_deliverable = session.scalar(_deliverable_study_ids().filter_by(id=row.run.study_id))
+            is_wanted = row.state is DeliveryState.PENDING and is_deliverable is not None
             row.was_offered |= is_wanted
             return is_wanted
 
     def _store(self, association: Association, delivery: Delivery) -> tuple[DeliveryState, str]:
         try:
-            status = association.send_c_store(dcmread(self._data_dir / delivery.file)).get("Status")
+            dataset = with_verbatim_identity(dcmread(self._data_dir / delivery.file))
+            status = association.send_c_store(dataset).get("Status")
         except Exception as error:  # one unreadable file must not stand in front of the queue
             return DeliveryState.PENDING, f"it could not be sent ({type(error).__name__})"
         if status is None:

@@ -51,7 +51,7 @@ def cad_sr(document: Document, headers: Mapping[str, Dataset]) -> list[Dataset]:
         _summary_of_detections(document),
         coded(CONTAINS, dcm(111065, "Summary of Analyses"), _NOT_ATTEMPTED),
     )
-    series = new_series(document, headers[sop_uids[0]], modality="SR", offset=1, title="CAD")
+    series = new_series(document, headers, modality="SR", offset=1, title="CAD")
     return [content.structured_report(document, series, uid.MammographyCADSRStorage, 4000, root)]
 
 

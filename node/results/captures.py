@@ -17,9 +17,7 @@ def captures(
     They carry no side, view, body part or source image, or a hanging protocol would hang them as
     views; and no spacing, so that nobody measures on a reduced picture.
     """
-    series = new_series(
-        document, next(iter(headers.values())), modality="OT", offset=0, title="marks"
-    )
+    series = new_series(document, headers, modality="OT", offset=0, title="marks")
     return [
         new_instance(
             series,

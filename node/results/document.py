@@ -34,7 +34,7 @@ class SourceImage:
     """Side and view, numbered if the study has several alike."""
     acquisition: Acquisition
     greyscale: str
-    """The transform from stored values to grey levels: window, lut, range or raw."""
+    """The header's way to grey levels: window, lut, range or raw. A note says if it was unfit."""
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,15 @@
 """The modules that all result objects share: patient, study, series and equipment."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from io import BytesIO
 from typing import Any
 
-from pydicom import Dataset, FileMetaDataset, dcmread, uid
+from pydicom import DataElement, Dataset, FileMetaDataset, dcmread, uid
+from pydicom.datadict import dictionary_VR
+from pydicom.dataelem import RawDataElement
 
 from node import PRODUCT, __version__
-from node.imaging.attributes import calendar_date
+from node.imaging.attributes import calendar_date, clock_time
 from node.results.document import Document, Reference
 
 # Generated once under the UUID root (PS3.5 B.2).
@@ -48,6 +50,8 @@ def kept_header(source: Dataset) -> bytes:
     for keyword in ("PatientBirthDate", "StudyDate", "ContentDate"):
         day = calendar_date(header, keyword)
         setattr(header, keyword, day.isoformat().replace("-", "") if day else "")
+    for keyword in ("StudyTime", "ContentTime"):
+        setattr(header, keyword, clock_time(header, keyword))
     return encoded(header)
 
 
@@ -57,10 +61,22 @@ def read_header(kept: bytes) -> Dataset:
 
 
 def copied(source: Dataset, keywords: Iterable[str]) -> Dataset:
-    """Return a dataset with those of the attributes that the source has."""
-    return Dataset(
-        {source[keyword].tag: source[keyword] for keyword in keywords if keyword in source}
-    )
+    """Return a dataset with those of the attributes that the source has.
+
+    Text that has not been read yet stays bytes: decoding a wrongly declared name would change it.
+    """
+    copy = Dataset()
+    for keyword in (keyword for keyword in keywords if keyword in source):
+        element, vr = source.get_item(keyword), dictionary_VR(keyword)
+        is_undecoded_text = isinstance(element, RawDataElement) and vr in ("PN", "LO", "SH")
+        copy.add(DataElement(keyword, vr, element.value) if is_undecoded_text else source[keyword])
+    return copy
+
+
+def with_verbatim_identity(dataset: Dataset) -> Dataset:
+    """Protect a result that was read from disk against a change of transfer syntax."""
+    dataset.update(copied(dataset, _COPIED))
+    return dataset
 
 
 def item(**attributes: Any) -> Dataset:
@@ -77,11 +93,13 @@ def new_uid() -> uid.UID:
 
 
 def new_series(
-    document: Document, header: Dataset, *, modality: str, offset: int, title: str
+    document: Document, headers: Mapping[str, Dataset], *, modality: str, offset: int, title: str
 ) -> Dataset:
     """Return the attributes that the objects of a new series have in common."""
     series = item(**dict.fromkeys(_ALWAYS_PRESENT))
-    series.update(copied(header, _COPIED))
+    # The images agree on the patient, but some may leave blank what others give.
+    candidates = (copied(header, _COPIED) for header in headers.values())
+    series.update(max(candidates, key=lambda each: sum(not element.is_empty for element in each)))
     day, time = (document.created_at.strftime(form) for form in ("%Y%m%d", "%H%M%S"))
     revision = f" revision {document.revision}" if document.revision > 1 else ""
     series.update(

@@ -58,9 +58,7 @@ def measurement_report(document: Document, headers: Mapping[str, Dataset]) -> li
         *([container(CONTAINS, dcm(126010, "Imaging Measurements"), *groups)] if groups else []),
         container(CONTAINS, Code("C0034375", "UMLS", "Qualitative Evaluations"), *comments),
     )
-    series = new_series(
-        document, headers[sop_uids[0]], modality="SR", offset=2, title="measurements"
-    )
+    series = new_series(document, headers, modality="SR", offset=2, title="measurements")
     report = content.structured_report(document, series, uid.ComprehensiveSRStorage, 1500, root)
     report.CodingSchemeIdentificationSequence = [
         item(

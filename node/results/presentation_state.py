@@ -7,13 +7,13 @@ from pydicom import Dataset, uid
 
 from node import PRODUCT
 from node.imaging.attributes import numbers, text
-from node.imaging.greyscale import is_inverted, voi_kind
+from node.imaging.greyscale import first_lut, is_inverted, rescale, voi_kind
 from node.imaging.spacing import Spacing
 from node.reports.picture import stand_off
 from node.results import wording
 from node.results.content import graphic
 from node.results.document import Document
-from node.results.envelope import copied, item, new_instance, new_series, referenced
+from node.results.envelope import item, new_instance, new_series, referenced
 from processing.records import Finding
 
 LAYER = "RESEARCH CAD"
@@ -22,9 +22,7 @@ SHORT_TEXT_LIMIT = 1024  # of the VR ST
 
 def presentation_states(document: Document, headers: Mapping[str, Dataset]) -> list[Dataset]:
     """Return a state for each image that was meant for display; their windows differ."""
-    series = new_series(
-        document, next(iter(headers.values())), modality="PR", offset=3, title="annotations"
-    )
+    series = new_series(document, headers, modality="PR", offset=3, title="annotations")
     shown = [
         each for each in document.result.images if not document.images[each].acquisition.is_raw
     ]
@@ -84,17 +82,18 @@ def _whole_image(header: Dataset, spacing: Spacing) -> Dataset:
 
 def _modality_lut(header: Dataset) -> Dataset:
     """A state's transforms replace the image's own, so they have to be repeated."""
-    if header.get("ModalityLUTSequence"):
-        return copied(header, ["ModalityLUTSequence"])
-    if numbers(header, "RescaleSlope") and numbers(header, "RescaleIntercept"):
-        rescale = copied(header, ["RescaleSlope", "RescaleIntercept"])
-        rescale.RescaleType = text(header, "RescaleType") or "US"
-        return rescale
-    return Dataset()
+    if lut := first_lut(header, "ModalityLUTSequence"):
+        return item(ModalityLUTSequence=[lut])
+    slope, intercept = (f"{value:.10g}" for value in rescale(header))
+    return item(
+        RescaleSlope=slope,
+        RescaleIntercept=intercept,
+        RescaleType=text(header, "RescaleType") or "US",
+    )
 
 
 def _voi_lut(header: Dataset) -> Dataset:
-    """The one VOI transform that the analysis used."""
+    """One of the image's own VOI transforms: a state may hold no more."""
     match voi_kind(header):
         case "window":
             voi = item(
@@ -103,7 +102,7 @@ def _voi_lut(header: Dataset) -> Dataset:
             if function := text(header, "VOILUTFunction"):
                 voi.VOILUTFunction = function
         case "lut":
-            voi = item(VOILUTSequence=[header.VOILUTSequence[0]])
+            voi = item(VOILUTSequence=[first_lut(header, "VOILUTSequence")])
         case "range":
             return Dataset()
     return item(SoftcopyVOILUTSequence=[voi])

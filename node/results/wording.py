@@ -6,7 +6,6 @@ from node.results.document import Document
 from node.results.vocabulary import KINDS, NEVER_SEARCHED, QUANTITIES
 from processing.records import Finding, ImageResult, Quantity
 
-RAW_NOTE = "converted from raw, accuracy not measured"
 LIMITS = f"Not searched for: {', '.join(NEVER_SEARCHED)}."
 
 

@@ -15,9 +15,9 @@ from node.config import Config
 from node.intake import repeats
 from node.intake.completion import Transfers, is_complete
 from node.intake.selection import Repeat
-from node.intake.spool import Spool, picture_name
+from node.intake.spool import Spool, picture_name, results_folder
 from node.ledger.database import Ledger
-from node.ledger.tables import Delivery, DeliveryState, Instance, Run, Study, StudyState
+from node.ledger.tables import Instance, Run, Study, StudyState
 from node.reports.picture import Picture, Placement
 from node.results import wording
 from node.results.document import Document, read_document, write_document
@@ -93,7 +93,7 @@ class Jobs:
             if study.current_run and study.current_run.key == request.run_key:
                 study.state = StudyState.CLOSED
                 return
-        folder = f"results/{request.study_uid}/{request.revision}"
+        folder = results_folder(request.study_uid, request.revision)
         try:
             answer = self.workers.run(tasks.answer_study, request)
         except TaskError as error:
@@ -103,7 +103,7 @@ class Jobs:
         with self.ledger.transaction() as session:
             study = self._if_unchanged(session, study_id, changes)
             if study:
-                self._record(study, answer.document, folder)
+                self._record(study, answer.document)
         if study is None:
             shutil.rmtree(self.spool.data_dir / folder)
 
@@ -138,32 +138,15 @@ class Jobs:
             else report
         )
 
-    def _record(self, study: Study, document: Document, folder: str) -> None:
+    def _record(self, study: Study, document: Document) -> None:
         for earlier in study.runs:
             earlier.cancel_undelivered()
-        deliveries = [
-            Delivery(
-                destination=destination.name,
-                kind=each.kind,
-                sop_class_uid=each.reference.sop_class_uid,
-                sop_uid=each.reference.sop_uid,
-                file=f"{folder}/{each.file}",
-                state=DeliveryState.WITHHELD if study.is_withheld else DeliveryState.PENDING,
-            )
-            for destination in self.config.destinations
-            for each in document.objects
-            if each.kind in destination.results
-        ]
         text = write_document(document).decode()
-        study.runs.append(
-            Run(
-                revision=document.revision,
-                key=document.run_key,
-                created_at=self.clock(),
-                document=text,
-                deliveries=deliveries,
-            )
+        run = Run(
+            revision=document.revision, key=document.run_key, created_at=self.clock(), document=text
         )
+        study.runs.append(run)
+        run.queue(document.objects, self.config.destinations)
         study.state = StudyState.FAILED if document.encoding_errors else StudyState.CLOSED
         study.reason = "; ".join(f"could not encode {error}" for error in document.encoding_errors)
         _log_answer(study, document, self.config.studies.max_age_days)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
@@ -13,13 +13,18 @@ from node.config import Config
 from node.errors import InputError
 from node.intake.description import Description, describe
 from node.intake.eligibility import OWN_RESULT, Exclusion, Policy
-from node.intake.selection import PATIENTS_DISAGREE, Repeat, Selection, classify_repeat, select
+from node.intake.selection import (
+    PATIENTS_DISAGREE,
+    Repeat,
+    Selection,
+    as_conflict,
+    classify_repeat,
+    select,
+)
 from node.results.document import Document
 from node.work import tasks
 from node.work.tasks import ImageReport, StudyInput
 from node.work.workers import TaskError, Workers
-
-CONFLICT = Exclusion("another image has the same SOP Instance UID")
 
 
 @dataclass(frozen=True)
@@ -156,7 +161,7 @@ class _Batch:
                 case Repeat.REPAIR:
                     kept[file.description.sop_uid] = file
                 case Repeat.CONFLICT:
-                    conflicts.append(replace(file.description, exclusion=CONFLICT))
+                    conflicts.append(as_conflict(file.description, is_alone=False))
                 case Repeat.CORRECTION:  # files have no order of arrival to say which is right
                     raise InputError(
                         f"{known.path} and {file.path} are one image with two identities"

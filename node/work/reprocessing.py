@@ -1,14 +1,18 @@
 """Running a stored study again."""
 
+from collections.abc import Sequence
+
+from node.config import Destination
 from node.ledger.tables import DeliveryState, Study
 from node.results.document import read_document
 
 
-def request_reprocessing(study: Study) -> None:
-    """Have a study answered again, whatever its age, and offer again what was not delivered.
+def request_reprocessing(study: Study, destinations: Sequence[Destination]) -> None:
+    """Have a study answered again, whatever its age, and offer each destination what it lacks.
 
     A revision follows only if images, settings or models changed, or a failure is now overcome.
     """
+    study.is_released = True
     if run := study.current_run:
         document, current = read_document(run.document), study.current
         for sop_uid, image in document.result.images.items():
@@ -16,10 +20,16 @@ def request_reprocessing(study: Study) -> None:
                 current[sop_uid].analysis_key = None
         if document.encoding_errors:
             run.key = ""  # so that the same analysis is encoded anew
-        for delivery in run.deliveries:
-            if delivery.state is not DeliveryState.DELIVERED:
-                delivery.state, delivery.reason = DeliveryState.PENDING, ""
-                delivery.failures, delivery.next_attempt_at = 0, 0
-    study.is_released = True
+        wanted = {(each.name, kind) for each in destinations for kind in each.results}
+        run.cancel_undelivered()
+        for each in run.deliveries:
+            if each.state is DeliveryState.CANCELLED and (each.destination, each.kind) in wanted:
+                each.state, each.reason, each.failures, each.next_attempt_at = (
+                    DeliveryState.PENDING,
+                    "",
+                    0,
+                    0,
+                )
+        run.queue(document.objects, destinations)
     study.settle_seconds = study.quiet_seconds = 0
     study.reopen()

@@ -3,7 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
 from importlib.metadata import version
@@ -23,7 +23,6 @@ from node.reports.picture import Picture, make_picture
 from node.results.answer import Answer, encode_answer
 from node.results.document import Document, Reference, ResultObject, SetAside, SourceImage
 from node.results.envelope import read_header
-from node.results.wording import RAW_NOTE
 from processing import pipeline
 from processing.anatomy.presentation import breast_only
 from processing.images import UnusableImageError
@@ -96,8 +95,7 @@ def analyse_image(
         return ImageReport(
             pipeline.failed_image(pipeline.failure_reason(error), settings), digest, picture
         )
-    notes = (RAW_NOTE, *result.notes) if acquisition.is_raw else result.notes
-    return ImageReport(replace(result, notes=notes), digest, picture)
+    return ImageReport(result, digest, picture)
 
 
 def draw_breast(content: bytes, acquisition: Acquisition) -> Picture | None:

@@ -10,7 +10,7 @@ from pynetdicom import AE, evt
 from node.pacs import courier
 from node.pacs.courier import Courier, retry_seconds
 from tests.support.bench import PACS
-from tests.support.images import left_cc
+from tests.support.images import changed, left_cc, study
 from tests.support.peers import HOST, wait_for
 
 CAD_SR, CAPTURE = uid.MammographyCADSRStorage, uid.SecondaryCaptureImageStorage
@@ -23,7 +23,9 @@ def stack():
         yield stack
 
 
-def receiver(stack, respond=lambda event: 0, classes=DEFAULT_CLASSES):
+def receiver(
+    stack, respond=lambda event: 0, classes=DEFAULT_CLASSES, on_request=lambda event: None
+):
     """Takes only Implicit VR Little Endian, as old archives do."""
     stored = []
 
@@ -35,13 +37,17 @@ def receiver(stack, respond=lambda event: 0, classes=DEFAULT_CLASSES):
     entity = AE("PACS")
     for sop_class in classes:
         entity.add_supported_context(sop_class, uid.ImplicitVRLittleEndian)
-    server = entity.start_server((HOST, 0), block=False, evt_handlers=[(evt.EVT_C_STORE, store)])
+    server = entity.start_server(
+        (HOST, 0),
+        block=False,
+        evt_handlers=[(evt.EVT_C_STORE, store), (evt.EVT_REQUESTED, on_request)],
+    )
     stack.callback(entity.shutdown)
     return server.server_address[1], stored
 
 
-def deliver(stack, bench, port):
-    bench.answer(left_cc())
+def deliver(stack, bench, port, image=None):
+    bench.answer(image or left_cc())
     runner = Courier(
         "MAMMOCAD", PACS.model_copy(update={"port": port}), bench.ledger, bench.spool.data_dir
     )
@@ -104,3 +110,37 @@ def test_a_stalled_transfer_is_cut_and_repeated(bench, stack, stalling_line, mon
 
 def test_retries_slow_down_and_never_end():
     assert [retry_seconds(failures) for failures in (1, 2, 3, 10, 10**6)] == [1, 2, 4, 300, 300]
+
+
+def test_a_held_study_sends_nothing_and_holds_up_no_other(bench, stack):
+    first, second, *_ = study()
+    bench.answer(first)
+    bench.answer(changed(second, PatientID="OTHER"))
+    port, stored = receiver(stack)
+    deliver(stack, bench, port)
+    wait_for(lambda: bench.delivery_states() == [{"pending"}, {"delivered"}])
+    assert len(stored) == 3
+
+
+def test_a_run_whose_association_is_rejected_holds_up_no_other(bench, stack):
+    def reject_without_captures(event):
+        if CAPTURE not in {
+            each.abstract_syntax for each in event.assoc.requestor.requested_contexts
+        }:
+            event.assoc.acse.send_reject(1, 1, 1)
+            event.assoc.kill()
+
+    bench.answer(left_cc(ImagerPixelSpacing=None))
+    deliver(stack, bench, receiver(stack, on_request=reject_without_captures)[0])
+    wait_for(lambda: bench.delivery_states() == [{"pending"}, {"delivered"}])
+    assert "2 pending (it rejected the association" in bench.status()
+
+
+def test_a_wrongly_declared_patient_id_arrives_byte_for_byte(bench, stack):
+    image, received = left_cc(SpecificCharacterSet="ISO_IR 192", PatientID=b"M\xdc12"), []
+    port, _ = receiver(
+        stack, lambda event: received.append(event.dataset.get_item("PatientID").value) or 0
+    )
+    deliver(stack, bench, port, image)
+    wait_for(lambda: bench.delivery_states() == [{"delivered"}])
+    assert received == [b"M\xdc12"] * 3

@@ -30,7 +30,8 @@ def study(**attributes):
     """R CC, L CC, R MLO and L MLO with new UIDs; the left views show a mass."""
     shared = {"StudyInstanceUID": new_uid()} | attributes
     return [
-        changed(dcmread(BytesIO(f)), SOPInstanceUID=new_uid(), **shared) for f in _synthetic_files()
+        changed(dcmread(BytesIO(f)), **{"SOPInstanceUID": new_uid()} | shared)
+        for f in _synthetic_files()
     ]
 
 

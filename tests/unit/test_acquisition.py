@@ -24,7 +24,8 @@ def code(value, scheme="SCT", meaning="", **more):
             Spacing(0.1, 0.05, "magnification-corrected"),
         ),
         (
-            DETECTOR | {"PixelSpacing": [0.1, 0.2], "EstimatedRadiographicMagnificationFactor": 2},
+            DETECTOR
+            | {"PixelSpacing": [0.1001, 0.2001], "EstimatedRadiographicMagnificationFactor": 2},
             Spacing(0.1, 0.05, "magnification-corrected"),
         ),
         (

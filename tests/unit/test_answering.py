@@ -8,7 +8,7 @@ from pydicom import dcmread, uid
 from node.ledger.overview import find_study
 from node.results.envelope import item, new_uid
 from node.work.reprocessing import request_reprocessing
-from tests.support.bench import MODALITY
+from tests.support.bench import MODALITY, PACS
 from tests.support.images import NO_TRIALS, as_raw, changed, left_cc, study, truncated, with_pixels
 
 
@@ -18,7 +18,7 @@ def another(dataset, **attributes):
 
 def reprocess(bench):
     with bench.ledger.transaction() as session:
-        request_reprocessing(find_study(session, "1"))
+        request_reprocessing(find_study(session, "1"), bench.config.destinations)
     bench.wait(0)
 
 
@@ -97,7 +97,7 @@ def test_resends_and_set_aside_objects_make_no_revision(bench):
     raw = as_raw(image)
     image.SourceImageSequence = [item(ReferencedSOPInstanceUID=raw.SOPInstanceUID)]
     bench.answer(image)
-    repacked = changed(image, StationName="ARCHIVE")
+    repacked = changed(image, StationName="ARCHIVE", IssuerOfPatientID="HOSPITAL")
     repacked.compress(uid.RLELossless, generate_instance_uid=False)
     spot = another(image, SeriesDescription="spot")
     ultrasound = another(image, SOPClassUID=uid.UltrasoundImageStorage)
@@ -124,6 +124,7 @@ def test_a_raw_image_waits_for_its_twin(bench):
         {"AccessionNumber": "A2"},
         {"StudyInstanceUID": "1.2.3"},
         {"ImageLaterality": "R"},
+        {"SeriesDescription": "spot"},
         {"ViewCodeSequence": None, "ViewPosition": "ML"},
     ],
 )
@@ -214,3 +215,40 @@ def test_order_of_arrival_and_uids_do_not_change_the_numbers(bench):
     first, second = (document.result for document in bench.documents())
     assert list(first.images.values()) == list(second.images.values())
     assert first.score == second.score
+
+
+@pytest.mark.parametrize("damage", [changed, truncated])
+def test_another_patients_image_under_a_known_uid_is_named_in_its_own_study(bench, damage):
+    first = study()[0]
+    bench.answer(damage(first))
+    bench.answer(left_cc(PatientID="OTHER", SOPInstanceUID=first.SOPInstanceUID))
+    _, second = bench.documents()
+    assert bench.delivery_states() == [{"pending"}, {"pending"}]
+    assert second.result.score is None
+    assert [each.reason for each in second.set_aside] == [
+        "another image has the same SOP Instance UID"
+    ]
+
+
+def test_another_kind_of_object_never_displaces_an_image_with_its_uid(bench):
+    image = left_cc()
+    bench.answer(image, changed(image, SOPClassUID=uid.UltrasoundImageStorage))
+    assert bench.documents()[0].result.is_complete
+
+
+def test_a_corrected_spacing_makes_a_revision(bench):
+    image = left_cc()
+    bench.answer(image)
+    bench.answer(changed(image, ImagerPixelSpacing=[0.18, 0.18]))
+    assert [d.images[image.SOPInstanceUID].acquisition.spacing.x_mm for d in bench.documents()] == [
+        0.2,
+        0.18,
+    ]
+
+
+def test_reprocessing_serves_a_destination_that_came_later(bench):
+    bench.answer(left_cc())
+    renamed = PACS.model_copy(update={"name": "archive", "results": ("captures",)})
+    bench.config = bench.config.model_copy(update={"destinations": (renamed,)})
+    reprocess(bench)
+    assert "pacs: 3 cancelled\n  archive: 1 pending" in bench.status()

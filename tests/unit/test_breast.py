@@ -7,6 +7,7 @@ from node.datasets.arrays import load_mammogram
 from node.datasets.folder import read_folder, read_mask
 from node.imaging.orientation import Turn
 from processing.anatomy.breast import GRID_MM, breast_mask, find_breast
+from processing.anatomy.implant import without_implant
 from processing.images import Mammogram, UnusableImageError, transform
 from processing.phantom import phantom
 from processing.pipeline import analyse_image
@@ -73,3 +74,9 @@ def test_real_films_agree_with_their_published_masks():
         overlaps.append(dice(mask, truth[rows, columns]))
     assert np.mean(overlaps) > 0.93
     assert min(overlaps) > 0.75
+
+
+def test_no_real_dense_breast_is_taken_for_an_implant():
+    dense = [i for i in read_folder(needs.data("inbreast")) if i.truth.density in ("c", "d")]
+    assert len(dense) > 40
+    assert not [i.name for i in dense if without_implant(find_breast(load_mammogram(i)))]

@@ -82,3 +82,24 @@ def test_raw_dose_becomes_logarithmic_attenuation():
     dose = np.array([[10000, 1000, 100]], np.uint16)
     dataset = header(PixelIntensityRelationship="LIN", PixelIntensityRelationshipSign=1)
     np.testing.assert_allclose(attenuation(dose, dataset), [[0, 0.5, 1]], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "blemish",
+    [
+        {"RescaleSlope": None, "RescaleIntercept": None},
+        {"ModalityLUTSequence": [item()]},
+        {"VOILUTSequence": [item()]},
+    ],
+)
+def test_empty_transforms_change_nothing(blemish):
+    np.testing.assert_array_equal(displayed(RAMP, header(**blemish)), displayed(RAMP, header()))
+
+
+def test_a_modality_lut_with_packed_bytes_and_an_offset():
+    lut = item(LUTDescriptor=[4, 10, 8])
+    lut.add_new("LUTData", "OW", bytes([0, 50, 150, 200]))
+    stored = np.array([[9, 11, 12, 99]], np.uint16)
+    np.testing.assert_allclose(
+        displayed(stored, header(ModalityLUTSequence=[lut])), [[0, 0.25, 0.75, 1]]
+    )

@@ -24,3 +24,9 @@ def test_a_ledger_from_a_newer_version_is_left_alone(bench):
         session.execute(text("UPDATE alembic_version SET version_num = '9999'"))
     with pytest.raises(InputError, match="newer mammocad"):
         Ledger(bench.spool.data_dir)
+
+
+def test_a_damaged_ledger_is_named(tmp_path):
+    (tmp_path / "ledger.sqlite").write_bytes(b"not a database" * 100)
+    with pytest.raises(InputError, match="cannot be opened: file is not a database"):
+        Ledger(tmp_path)

@@ -174,6 +174,8 @@ def test_a_presentation_state_keeps_the_sources_window_and_polarity():
     [
         ("ISO_IR 100", "Müller^Zoë"),
         ("ISO_IR 144", "Иванова^Анна"),
+        ("ISO_IR 13", b"\xd4\xcf\xc0\xde \xca\xc5\xba"),
+        ("ISO_IR 192", b"M\xfcller^Zo\xeb"),
         ("ISO_IR 192", "Nguyễn^Thị"),
         (["", "ISO 2022 IR 87"], "Yamada^Hanako=山田^花子"),
     ],
@@ -183,7 +185,7 @@ def test_names_keep_their_bytes(character_set, name):
     original = changed(image).get_item("PatientName").value
     for each in objects(answer([image])):
         assert each.get_item("PatientName").value == original
-        assert each.PatientName == name
+        assert isinstance(name, bytes) or each.PatientName == name
 
 
 def test_one_encoder_failing_does_not_stop_the_others(images, result, monkeypatch):
@@ -200,3 +202,16 @@ def test_one_encoder_failing_does_not_stop_the_others(images, result, monkeypatc
 
 def test_the_document_survives_storage(result):
     assert read_document(write_document(result.document)) == result.document
+
+
+def test_identity_comes_from_the_fullest_header_and_old_times_are_mended():
+    right, left, *_ = study(StudyTime="10:22:33", ContentTime="99", AccessionNumber="A1")
+    for each in objects(
+        answer([truncated(changed(right, PatientName="", AccessionNumber="")), truncated(left)])
+    ):
+        assert (each.PatientName, each.AccessionNumber, each.StudyTime) == (
+            left.PatientName,
+            "A1",
+            "102233",
+        )
+        assert not items(each, "Content Time")

@@ -112,3 +112,10 @@ def test_a_raw_image_is_converted_and_says_so():
     centre_mm = np.multiply(result.required_marks[0].geometry.centre, SPACING_MM)
     assert centre_mm == pytest.approx(MASSES_MM["L", "CC"], abs=2)
     assert result.notes == ("converted from raw, accuracy not measured",)
+
+
+@pytest.mark.parametrize(("centre", "width"), [(128, 256), (32768, 65536), (9000, 100)])
+def test_a_window_for_other_pixels_does_not_hide_the_mass(centre, width):
+    result = analysed(left_cc(WindowCenter=centre, WindowWidth=width))
+    assert result.required_marks
+    assert "window does not fit" in result.notes[0]
