@@ -69,10 +69,11 @@ def _print(assessment: "Assessment", out: Path) -> None:
         typer.echo(line)
     for kind, performance in assessment.performance.kinds.items():
         for point in performance.operating_points:
-            sensitivity, rate = map(
-                wording.with_sampling, (point.sensitivity, point.false_marks_per_image)
-            )
-            typer.echo(f"\n# {point.name}: sensitivity {sensitivity}, false marks per image {rate}")
+            typer.echo(f"\n# {point.name}: {wording.on_roc(point)}".rstrip(": "))
+            if point.images:
+                found, rate = point.sensitivity, point.false_marks_per_image
+                typer.echo(f"# lesions found: {wording.with_sampling(found)}")
+                typer.echo(f"# false marks per image: {wording.with_sampling(rate)}")
             typer.echo(wording.setting(kind, point))
     typer.echo(
         f"\nReport: {out / REPORT_FILE}\nKeep {out / KEY_FILE} to yourself: it names the patients."

@@ -15,6 +15,7 @@ from node.intake.eligibility import Policy
 from node.intake.selection import select
 from processing.assessment.reference import agreement
 from processing.assessment.scoring import Case
+from processing.assessment.truth import KINDS
 from processing.records import ImageResult
 
 UNKNOWN_TRUTH = "its truth is unknown"
@@ -65,7 +66,7 @@ def gather(images: Sequence[LabelledImage], policy: Policy) -> Cohort:
     cohort = Cohort([], [])
     for each in listed:
         truth = each.image.truth
-        is_unknown = truth.kinds is None and truth.is_malignant is None
+        is_unknown = truth.is_malignant is None and all(truth.shows(k) is None for k in KINDS)
         if reason := UNKNOWN_TRUTH if is_unknown else reasons.get(id(each.description)):
             cohort.left_out.append((each, reason))
         else:

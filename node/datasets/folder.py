@@ -20,7 +20,10 @@ from processing.training.splits import is_validation
 ANATOMY = ("breast", "dense", "pectoral")
 CORNERS = ("x0", "y0", "x1", "y1")
 VALIDATION = "validation"
+LARGEST_SIDE_PX = 20_000
 
+_IMAGE_COLUMNS = ("study", "laterality", "split", "density", "findings", "malignant", "reader")
+_LESION_COLUMNS = ("malignant", "mask", "reader")
 _SIDES = {"l": "L", "left": "L", "r": "R", "right": "R"}
 _DENSITIES = {word: word for word in ("a", "b", "c", "d", "fatty", "glandular", "dense")}
 _DENSITIES |= dict(zip("1234", "abcd", strict=True))
@@ -43,11 +46,15 @@ class LabelledImage:
 def read_folder(folder: Path, split: str | None = None) -> list[LabelledImage]:
     """Read the tables. The split `validation` is the fixed fifth of `train`'s patients."""
     files = _Files(folder)
-    image_rows = files.group(read_table(folder / "images.csv", ("file", "patient")))
-    has_lesions = (folder / "lesions.csv").exists()
-    lesion_table = (
-        read_table(folder / "lesions.csv", ("file", "kind", *CORNERS)) if has_lesions else []
+    tables = {path.name.casefold(): path for path in sorted(folder.glob("*"))}
+    image_table = read_table(
+        tables.get("images.csv", folder / "images.csv"), ("file", "patient"), _IMAGE_COLUMNS
     )
+    image_rows, lesion_table = files.group(image_table), []
+    if "lesions.csv" in tables:
+        lesion_table = read_table(
+            tables["lesions.csv"], ("file", "kind", *CORNERS), _LESION_COLUMNS
+        )
     lesion_rows = files.group(lesion_table)
     for path, rows in lesion_rows.items():
         if path not in image_rows:
@@ -124,16 +131,20 @@ def _image(
     _check_repeats(rows)
     # Without a row for each reader, everyone named in lesions.csv is taken to have read it.
     readers = (_readers(rows) or panel) | _readers(lesion_rows)
-    marked = [_lesion(files, row) for row in lesion_rows if any(row.text(c) for c in CORNERS)]
+    is_boxed = {row.line: any(row.text(corner) for corner in CORNERS) for row in lesion_rows}
+    marked = _marked(files, [row for row in lesion_rows if is_boxed[row.line]])
     lesions = voted_lesions(marked, len(readers))
+    unlocated = _unlocated([row for row in lesion_rows if not is_boxed[row.line]], readers)
     first = rows[0]
     truth = Truth(
         patient=first.identifier("patient") or first.required("patient"),
         study=first.identifier("study"),
         laterality=first.choice("laterality", _SIDES) or "",
         density=voted_label(row.choice("density", _DENSITIES) for row in rows) or "",
-        is_malignant=voted_label(row.flag("malignant") for row in rows),
-        kinds=_kinds(rows, lesion_rows, lesions),
+        kinds=_kinds(rows, lesion_rows, unlocated | {lesion.kind for lesion in lesions}),
+        is_malignant=_is_malignant(rows, lesions),
+        unlocated=unlocated,
+        outvoted_marks=sum(len(m.readers) for m in marked) - sum(len(x.readers) for x in lesions),
         lesions=lesions,
         readers=readers,
     )
@@ -156,16 +167,46 @@ def _check_repeats(rows: list[Row]) -> None:
 
 
 def _kinds(
-    rows: list[Row], lesion_rows: list[Row], lesions: tuple[Lesion, ...]
+    rows: list[Row], lesion_rows: list[Row], listed: frozenset[str]
 ) -> frozenset[str] | None:
+    """Only `findings` can say that there is nothing else."""
     opinions = [_named_kinds(row) for row in rows if row.text("findings")]
-    if not opinions and not lesion_rows:
-        return None
     if lesion_rows and opinions and not any(opinions) and not _readers(lesion_rows):
         raise lesion_rows[0].error(f"images.csv says that {rows[0].text('file')} shows nothing")
-    boxless = {_kind(row) for row in lesion_rows if not any(row.text(c) for c in CORNERS)}
-    outvoted = {_kind(row) for row in lesion_rows} - {lesion.kind for lesion in lesions}
-    return (voted_kinds(opinions) - outvoted) | boxless | {lesion.kind for lesion in lesions}
+    return voted_kinds(opinions) | listed if opinions else None
+
+
+def _unlocated(boxless: list[Row], readers: frozenset[str]) -> frozenset[str]:
+    by_reader = {
+        name: frozenset(_kind(r) for r in boxless if _reader(r) == name) for name in (*readers, "")
+    }
+    proven = by_reader.pop("")
+    return proven | voted_kinds(list(by_reader.values()))
+
+
+def _is_malignant(rows: list[Row], lesions: tuple[Lesion, ...]) -> bool | None:
+    is_malignant = voted_label(row.flag("malignant") for row in rows)
+    if cancer := next((lesion for lesion in lesions if lesion.is_malignant), None):
+        if is_malignant is False and not cancer.readers:
+            raise InputError(
+                f"{cancer.origin}: it is malignant, but its image in row {rows[0].line} is not"
+            )
+        return is_malignant is not False
+    return is_malignant
+
+
+def _marked(files: _Files, boxed: list[Row]) -> list[Lesion]:
+    marked: dict[tuple[object, ...], Lesion] = {}
+    for row in boxed:
+        lesion = _lesion(files, row)
+        is_new = marked.setdefault((lesion.kind, lesion.box, lesion.readers), lesion) is lesion
+        # Single calcifications are often given as points, and may coincide.
+        if lesion.kind != "calcification":
+            if not is_new:
+                raise row.error("it repeats an earlier row")
+            if min(lesion.box.size) < 1:
+                raise row.error("the box is smaller than a pixel; give its corners in pixels")
+    return list(marked.values())
 
 
 def _named_kinds(row: Row) -> frozenset[str]:
@@ -206,6 +247,8 @@ def _traced(files: _Files, row: Row, box: Box) -> tuple[Polygon, ...]:
 
 def _box(row: Row, prefix: str) -> Box:
     box = Box(*(row.number(prefix + corner) for corner in CORNERS))
+    if max(map(abs, astuple(box))) > LARGEST_SIDE_PX:
+        raise row.error("the box is larger than any image; is a decimal mark missing?")
     if min(box.size) < 0:
         raise row.error(
             f"{prefix}x1 and {prefix}y1 must not be less than {prefix}x0 and {prefix}y0"

@@ -1,6 +1,7 @@
 """CSV tables as spreadsheets save them, and for spreadsheets to open."""
 
 import csv
+import difflib
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -84,11 +85,11 @@ class Row:
         return cell
 
 
-def read_table(path: Path, required: Sequence[str]) -> list[Row]:
+def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> list[Row]:
     """Read a table that has these columns. Titles above the header and blank rows are skipped."""
     try:
         lines = path.read_text(encoding="utf-8-sig").splitlines(keepends=True)
-        return list(_rows(path, lines, required))
+        return list(_rows(path, lines, required, optional))
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8; save it as 'CSV UTF-8'") from error
     except OSError as error:
@@ -116,13 +117,18 @@ def _column_names(cells: Iterable[str]) -> list[str]:
     return [re.sub(r"[\s_-]+", "_", cell.strip().casefold()) for cell in cells]
 
 
-def _rows(path: Path, lines: list[str], required: Sequence[str]) -> Iterator[Row]:
+def _rows(
+    path: Path, lines: list[str], required: Sequence[str], optional: Sequence[str]
+) -> Iterator[Row]:
     start, delimiter = _header(path, lines, required[0])
     records = _records(path, lines, start, delimiter)
     columns = _column_names(next(records)[1])
     header = Row(path, start + 1, {}, "")
     if missing := [column for column in required if column not in columns]:
         raise header.error(f"no column named {', '.join(missing)}")
+    for absent in (column for column in optional if column not in columns):
+        if near := difflib.get_close_matches(absent, columns, n=1, cutoff=0.8):
+            raise header.error(f"the column {near[0]} would be ignored; should it be {absent}?")
     if repeated := {column for column in columns if column and columns.count(column) > 1}:
         raise header.error(f"more than one column named {', '.join(sorted(repeated))}")
     for line, cells in records:

@@ -117,7 +117,7 @@ def _through(lut: Dataset, inputs: Stored | Floats) -> Floats:
             entries, "u1" if len(entries) < 2 * (count or 1 << 16) else f"{order}u2"
         )
     table = np.array(entries, float, ndmin=1)
-    return np.interp(np.rint(inputs), first + np.arange(len(table)), table)
+    return np.asarray(np.interp(np.rint(inputs), first + np.arange(len(table)), table), float)
 
 
 def _voi(signal: Floats, is_padding: Mask, dataset: Dataset, kind: Voi) -> Floats:

@@ -49,7 +49,7 @@ class Spool:
 
     def sweep(self, idle_seconds: float) -> None:
         """Delete what broken transfers left behind."""
-        for path in self.incoming.iterdir():
+        for path in self.incoming.glob("*.dcm"):
             try:
                 if time.time() - path.stat().st_mtime >= idle_seconds:
                     path.unlink()

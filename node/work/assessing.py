@@ -88,7 +88,7 @@ def _assessment(
         settings=settings,
         split=request.split,
         choices=request.choices,
-        counts=_counts(cohort, cases),
+        counts=_counts(cohort, cases, reports),
         seen_by_models=_exposure(cohort, reports),
         performance=measure(resampler, cases, thresholds, request.choices),
         anatomy=anatomy,
@@ -150,7 +150,8 @@ def _influences(
         yield Influence(name, value, tuple(effects))
 
 
-def _counts(cohort: Cohort, cases: Sequence[Case]) -> Counts:
+def _counts(cohort: Cohort, cases: Sequence[Case], reports: Sequence[ImageReport]) -> Counts:
+    pictures = [report.pixel_digest for report in reports if report.pixel_digest]
     failed = Counter(case.result.failures[0].reason for case in cases if case.result.failures)
     return Counts(
         listed=len(cohort.members) + len(cohort.left_out),
@@ -158,6 +159,8 @@ def _counts(cohort: Cohort, cases: Sequence[Case]) -> Counts:
         left_out=len(cohort.left_out),
         failed=failed.total(),
         patients=len({case.truth.patient for case in cases}),
+        repeated=len(pictures) - len(set(pictures)),
+        outvoted_marks=sum(case.truth.outvoted_marks for case in cases),
         left_out_reasons=dict(Counter(reason for _, reason in cohort.left_out)),
         failure_reasons=dict(failed),
     )

@@ -8,7 +8,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from scipy.special import ndtri
 
@@ -67,14 +66,15 @@ class BlockMeasure:
 
 def count_blocks(marked: Mask, truth: Mask, sizes_px: Sequence[int]) -> list[Counts]:
     """Compare two masks at each block size. A part of a block at the border is a block."""
-    x, y, width, height = cv2.boundingRect((marked | truth).view(np.uint8))
-    crops = [mask[y : y + max(height, 1), x : x + max(width, 1)] for mask in (marked, truth)]
+    pixels = [np.divmod(np.flatnonzero(mask), mask.shape[1]) for mask in (marked, truth)]
     counts = []
     for size in sizes_px:
-        ours, theirs = (_pooled(_pooled(crop, y, size).T, x, size) for crop in crops)
-        tp, fp, fn = (int(part.sum()) for part in (ours & theirs, ours & ~theirs, ~ours & theirs))
-        total = -(-marked.shape[0] // size) * -(-marked.shape[1] // size)
-        counts.append(Counts(tp, fp, total - tp - fp - fn, fn))
+        ours, theirs = blocks = np.zeros((2, *(-(-side // size) for side in marked.shape)), bool)
+        for grid, (rows, columns) in zip(blocks, pixels, strict=True):
+            grid[rows // size, columns // size] = True
+        tp = int(np.count_nonzero(ours & theirs))
+        fp, fn = (int(np.count_nonzero(grid)) - tp for grid in blocks)
+        counts.append(Counts(tp, fp, ours.size - tp - fp - fn, fn))
     return counts
 
 
@@ -105,12 +105,6 @@ def block_measures(cases: Sequence[Case], kind: str, chosen_px: int) -> tuple[Bl
         _measure(size, {name: [image[index] for image in group] for name, group in groups.items()})
         for index, size in enumerate(sizes_px)
     )
-
-
-def _pooled(mask: Mask, first_row: int, size: int) -> Mask:
-    """Merge the rows of each block, in a crop that begins at `first_row` of the image."""
-    starts = np.maximum(np.arange(-(first_row % size), len(mask), size), 0)
-    return mask if size == 1 else np.logical_or.reduceat(mask, starts, axis=0)
 
 
 def _measure(size_px: int, groups: Mapping[str, Sequence[Counts]]) -> BlockMeasure:

@@ -26,6 +26,12 @@ class Curve:
         """Return the best sensitivity that some threshold gives within each false rate."""
         return self.sensitivity[self.index_at(false_rate)]
 
+    def roc_sensitivity_at(self, false_rate: Floats) -> Floats:
+        """The same for an ROC, which runs straight on to (1, 1) through what got no score."""
+        ends = [self.false_rate[-1], 1], [self.sensitivity[-1], 1]
+        tail = np.interp(false_rate, *ends)
+        return np.where(false_rate > self.false_rate[-1], tail, self.sensitivity_at(false_rate))
+
     def passing(self, threshold: float) -> tuple[float, float]:
         """Return the false rate and the sensitivity of the scores at or above a threshold."""
         index = np.count_nonzero(self.thresholds >= threshold) - 1

@@ -6,8 +6,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from processing.assessment.curves import Curve
 from processing.assessment.populations import Population, grouped, marks_population
-from processing.assessment.resampling import CONFIDENCE, Estimate, Resampler
+from processing.assessment.resampling import (
+    Estimate,
+    Resampler,
+    patient_count,
+    widened_rate,
+    widened_share,
+)
 from processing.assessment.scoring import Case, Tally, Target, tally
 from processing.images import Floats
 
@@ -35,6 +42,8 @@ class OperatingPoint:
     images: int
     sensitivity: Estimate
     false_marks_per_image: Estimate
+    on_roc: tuple[float, float] | None = None
+    """Sensitivity and specificity on the ROC that it was chosen from."""
 
 
 @dataclass(frozen=True)
@@ -58,17 +67,14 @@ class Burden:
     normal_studies_without_mark: Estimate
 
 
-def points(
-    resampler: Resampler, scores: Population, rates: Sequence[float] | Floats
-) -> tuple[Point, ...]:
-    """Return a curve's sensitivity at each false rate."""
-    at = np.array(rates, float)
-    estimates = resampler.estimate(
-        lambda weights, trial: scores.curve(weights, trial).sensitivity_at(at)
-    )
+def points(resampler: Resampler, scores: Population, rates: Floats) -> tuple[Point, ...]:
+    """Return an FROC's or an ROC's sensitivity at each false rate."""
+    read = Curve.roc_sensitivity_at if scores.image_patients is None else Curve.sensitivity_at
+    estimates = resampler.estimate(lambda weights, trial: read(scores.curve(weights, trial), rates))
+    patients = patient_count(scores.positive_patients)
     return tuple(
-        Point(round(float(rate), 4), _bounded(each, scores))
-        for rate, each in zip(at, estimates, strict=True)
+        Point(round(float(rate), 4), widened_share(each, patients))
+        for rate, each in zip(rates, estimates, strict=True)
     )
 
 
@@ -80,7 +86,8 @@ def operating_point(
     rate, sensitivity = resampler.estimate(
         lambda weights, trial: scores.curve(weights, trial).passing(threshold)
     )
-    sensitivity = _bounded(sensitivity, scores)
+    sensitivity = widened_share(sensitivity, patient_count(scores.positive_patients))
+    rate = widened_rate(rate, patient_count(resampler.indices(counted.searched)))
     return OperatingPoint(
         name, threshold, len(counted.targets), len(counted.searched), sensitivity, rate
     )
@@ -126,6 +133,8 @@ def burden(resampler: Resampler, cases: Sequence[Case], kind: str, threshold: fl
         )
 
     per_study, unmarked = resampler.estimate(statistic)
+    per_study = widened_rate(per_study, patient_count(patients))
+    unmarked = widened_share(unmarked, patient_count(patients[is_normal]))
     return Burden(len(studies), per_study, int(is_normal.sum()), unmarked)
 
 
@@ -144,16 +153,6 @@ def breakdowns(
         )
         for factor, groups in parts.items()
     }
-
-
-def _bounded(sensitivity: Estimate, scores: Population) -> Estimate:
-    """A bootstrap cannot doubt "all" or "none"; the exact binomial bound for the patients can."""
-    if sensitivity.sampling or sensitivity.value not in (0, 1) or scores.image_patients is None:
-        return sensitivity
-    bound = round(((1 - CONFIDENCE) / 2) ** (1 / len(set(scores.positive_patients.tolist()))), 4)
-    return replace(
-        sensitivity, sampling=(bound, 1) if sensitivity.value else (0, round(1 - bound, 4))
-    )
 
 
 def _by_label(

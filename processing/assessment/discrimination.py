@@ -1,7 +1,7 @@
 """ROC analysis of lesions, images, breasts and studies, extended with measurement uncertainty."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from processing.assessment.populations import (
     outcome_population,
     population,
 )
-from processing.assessment.resampling import Estimate, Resampler
+from processing.assessment.resampling import FEW_PATIENTS, Estimate, Resampler, patient_count
 from processing.assessment.scoring import Case, tally
 from processing.images import Floats
 from processing.records import Quantity
@@ -72,11 +72,13 @@ def roc(resampler: Resampler, question: Question, scores: Population) -> Roc:
     def area(weights: Floats, trial: int) -> float:
         return scores.curve(weights, trial).area
 
+    [estimate] = resampler.estimate(area)
+    fewest = min(map(patient_count, (scores.positive_patients, scores.negative_patients)))
     return Roc(
         *question,
         positives=len(scores.positives),
         negatives=len(scores.negatives),
-        area=resampler.estimate(area)[0],
+        area=estimate if fewest >= FEW_PATIENTS else replace(estimate, sampling=None),
         area_by_trial=tuple(resampler.by_trial(area).round(4).tolist()),
         curve=points(resampler, scores, CURVE_RATES),
     )
@@ -84,7 +86,7 @@ def roc(resampler: Resampler, question: Question, scores: Population) -> Roc:
 
 def _presence(resampler: Resampler, cases: Sequence[Case], kind: str) -> dict[Question, Population]:
     def shows(case: Case) -> bool | None:
-        return None if case.truth.kinds is None else kind in case.truth.kinds
+        return case.truth.shows(kind)
 
     def scores(case: Case) -> list[Quantity]:
         return [finding.score for finding in case.result.findings if finding.kind == kind]

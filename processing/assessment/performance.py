@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from processing.assessment.reference import ReaderAid, TruthEffect
 from processing.assessment.resampling import Resampler
 from processing.assessment.scoring import Case, Tally, tally
 from processing.assessment.sizes import SizeAgreement, size_agreement
+from processing.assessment.truth import KINDS
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class KindPerformance:
 
     images_left_out: int
     """Their truth does not say where lesions of this kind are."""
+    images_without_lesion: int
     froc: Froc
     malignant_froc: Froc | None
     operating_points: tuple[OperatingPoint, ...]
@@ -59,7 +61,7 @@ def measure(
 ) -> Performance:
     """Measure the CAD; `thresholds` gives each searched kind's configured one."""
     populations = roc_populations(resampler, cases, list(thresholds))
-    shown = Counter(kind for case in cases for kind in sorted(case.truth.kinds or ()))
+    shown = Counter(kind for case in cases for kind in KINDS if case.truth.shows(kind))
     return Performance(
         kinds={
             k: _kind(resampler, cases, k, t, populations, choices) for k, t in thresholds.items()
@@ -81,23 +83,16 @@ def _kind(
 ) -> KindPerformance:
     counted = tally(cases, kind)
     malignant = detection.malignant_only(counted)
-    lowest = min(
-        (m.score.estimate for c in cases for m in c.result.marks if m.kind == kind), default=0
-    )
-    candidates = {
-        **dict(_roc_thresholds(resampler, kind, populations)),
-        **dict(_rate_threshold(resampler, counted, choices.false_marks_per_image)),
-    }
     return KindPerformance(
         images_left_out=sum(not case.truth.is_located(kind) for case in cases),
+        images_without_lesion=sum(not case.truth.shows(kind) for case in counted.searched),
         froc=detection.froc(resampler, counted, threshold),
         malignant_froc=detection.froc(resampler, malignant, threshold)
         if malignant.targets
         else None,
-        # Nothing is known of the marks below the weakest one reported.
-        operating_points=tuple(
-            detection.operating_point(resampler, counted, name, max(value, lowest))
-            for name, value in candidates.items()
+        operating_points=(
+            *_roc_points(resampler, counted, kind, populations, _weakest_mark(cases, kind)),
+            *_rate_point(resampler, counted, choices.false_marks_per_image),
         ),
         burden=detection.burden(resampler, cases, kind, threshold),
         breakdowns=detection.breakdowns(resampler, cases, kind, threshold),
@@ -109,23 +104,41 @@ def _kind(
     )
 
 
-def _roc_thresholds(
-    resampler: Resampler, kind: str, populations: Mapping[Question, Population]
-) -> Iterator[tuple[str, float]]:
-    """From the most fitting ROC that the truth allows."""
+def _weakest_mark(cases: Sequence[Case], kind: str) -> float:
+    """Nothing is known of a threshold below this score."""
+    return min(
+        (m.score.estimate for c in cases for m in c.result.marks if m.kind == kind), default=0
+    )
+
+
+def _roc_points(
+    resampler: Resampler,
+    counted: Tally,
+    kind: str,
+    populations: Mapping[Question, Population],
+    lowest: float,
+) -> Iterator[OperatingPoint]:
+    """Choose on the most fitting ROC that the truth allows."""
     preferred: list[Question] = [(kind, "image"), (MALIGNANT, "image"), (kind, "lesion")]
-    for outcome, level in [question for question in preferred if question in populations][:1]:
-        curve = populations[outcome, level].curve(resampler.everyone)
-        if len(curve.thresholds) > 1:
-            yield f"Youden's index ({outcome} by {level})", curve.youden_threshold
-            yield f"nearest the ideal corner ({outcome} by {level})", curve.corner_threshold
+    question = next((each for each in preferred if each in populations), None)
+    curve = populations[question].curve(resampler.everyone) if question else None
+    if not question or not curve or len(curve.thresholds) == 1:
+        return
+    rules = {
+        "Youden's index": curve.youden_threshold,
+        "nearest the ideal corner": curve.corner_threshold,
+    }
+    for rule, best in rules.items():
+        name, threshold = "{} ({} by {})".format(rule, *question), max(best, lowest)
+        false_rate, sensitivity = curve.passing(threshold)
+        point = detection.operating_point(resampler, counted, name, threshold)
+        yield replace(point, on_roc=(round(sensitivity, 4), round(1 - false_rate, 4)))
 
 
-def _rate_threshold(
-    resampler: Resampler, counted: Tally, rate: float
-) -> Iterator[tuple[str, float]]:
+def _rate_point(resampler: Resampler, counted: Tally, rate: float) -> Iterator[OperatingPoint]:
     if counted.searched:
         curve = marks_population(resampler, counted).curve(resampler.everyone)
         threshold = float(curve.thresholds[curve.index_at(rate)])
         if np.isfinite(threshold):
-            yield f"at most {rate:g} false marks per image", threshold
+            name = f"at most {rate:g} false marks per image"
+            yield detection.operating_point(resampler, counted, name, threshold)

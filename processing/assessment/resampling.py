@@ -5,10 +5,11 @@ Measurement: the same images would, under noise and model spread; the Monte Carl
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.special import betaincinv
 
 from processing.assessment.scoring import Case
 from processing.images import Floats
@@ -16,6 +17,8 @@ from processing.uncertainty.intervals import shortest_interval
 
 RESAMPLES = 1000
 CONFIDENCE = 0.95
+# With fewer patients than this on one side of an outcome, a bootstrap is overconfident.
+FEW_PATIENTS = 5
 
 Interval = tuple[float, float]
 Indices = NDArray[np.intp]
@@ -87,13 +90,36 @@ class Resampler:
             yield np.bincount(rng.integers(count, size=count), minlength=count).astype(float)
 
 
+def patient_count(indices: Indices) -> int:
+    """Return how many different patients there are."""
+    return len(np.unique(indices))
+
+
+def widened_share(share: Estimate, patients: int) -> Estimate:
+    """Where few patients succeed or few fail, cover the exact binomial interval as well."""
+    if share.value is None or patients * min(share.value, 1 - share.value) >= FEW_PATIENTS:
+        return share
+    yes, no, tail = patients * share.value, patients * (1 - share.value), (1 - CONFIDENCE) / 2
+    low = betaincinv(yes, no + 1, tail) if yes else 0
+    high = betaincinv(yes + 1, no, 1 - tail) if no else 1
+    ends = (_rounded(low), _rounded(high), *(share.sampling or ()))
+    return replace(share, sampling=(min(ends), max(ends)))
+
+
+def widened_rate(rate: Estimate, patients: int) -> Estimate:
+    """Give a rate of 0 the Poisson bound for that many patients."""
+    if rate.value != 0:
+        return rate
+    return replace(rate, sampling=(0, _rounded(-np.log((1 - CONFIDENCE) / 2) / patients)))
+
+
 def _percentile_interval(samples: Floats) -> Interval | None:
-    """None if all resamples agree, as when 5 of 5 are found: that is no proof of certainty."""
+    """None if the resamples agree, as when 5 of 5 are found: that is no proof of certainty."""
     usable = samples[np.isfinite(samples)]
-    if len(usable) < 2 or np.ptp(usable) < 1e-12:
+    if len(usable) < 2:
         return None
     low, high = np.quantile(usable, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
-    return _rounded(low), _rounded(high)
+    return (_rounded(low), _rounded(high)) if high - low > 1e-12 else None
 
 
 def _rounded(value: float) -> float:

@@ -70,8 +70,11 @@ class Truth:
     density: str = ""
     is_malignant: bool | None = None
     kinds: frozenset[str] | None = None
-    """What the image shows; empty for a normal one."""
+    """All that the image shows; empty for a normal one."""
     lesions: tuple[Lesion, ...] = ()
+    unlocated: frozenset[str] = frozenset()
+    """The kinds of which it has a lesion without a box."""
+    outvoted_marks: int = 0
     readers: frozenset[str] = frozenset()
 
     @property
@@ -79,11 +82,16 @@ class Truth:
         """Whether it shows nothing but, at most, single calcifications, which most breasts have."""
         return self.kinds is not None and self.kinds <= {"calcification"} and not self.is_malignant
 
+    def shows(self, kind: str) -> bool | None:
+        """Whether it has a lesion of that kind."""
+        if kind in self.unlocated or any(lesion.kind == kind for lesion in self.lesions):
+            return True
+        return None if self.kinds is None else kind in self.kinds
+
     def is_located(self, kind: str) -> bool:
         """Whether it is known where all lesions of that kind are, or that there is none."""
-        if self.kinds is None:
-            return False
-        return kind not in self.kinds or any(lesion.kind == kind for lesion in self.lesions)
+        has_box = any(lesion.kind == kind for lesion in self.lesions)
+        return kind not in self.unlocated and (has_box or self.shows(kind) is False)
 
 
 def trace(mask: Mask) -> tuple[Polygon, ...]:

@@ -21,7 +21,7 @@ KIND = "mass"
 DIAMETER = "diameter"
 # Spread around the circle and between the pixel axes, so that their mean lies amid all poses.
 POSES = (Pose(0), Pose(112.5, is_mirrored=True), Pose(225), Pose(337.5, is_mirrored=True))
-# Optional marks fill an image up to this many; required ones are not held back for it.
+# Weak marks fill an image up to this many; strong ones are not held back for it.
 MOST_MARKS = 5
 MOST_CANDIDATES = 40
 LARGEST_VIEW_PX = 256
@@ -87,8 +87,11 @@ class NetworkStage:
             if rank == 0 or self._has_place(hope, rank, MOST_MARKS + 2)
         ]
 
-    def _has_place(self, logit: float, rank: int, optional_places: int) -> bool:
-        threshold = self._thresholds[-1 if rank < optional_places else 0]
+    def _has_place(self, logit: float, rank: int, weak_places: int) -> bool:
+        # The model's threshold, not the user's: that one must only move along the assessed FROC.
+        threshold = (
+            self._thresholds[-1] if rank < weak_places else self.model.calibration.thresholds[0]
+        )
         return self.model.calibration.score(logit) >= threshold
 
     def _read(self, window: Window) -> _Reading:

@@ -160,6 +160,7 @@ def test_outcomes_alone_are_enough_and_a_calibration_image_is_recognised(folder,
     ] == [("image", 1), ("study", 1)]
     assert assessment["seen_by_models"] == {"calibrate the model for masses": 1}
     assert "not an independent test" in printed
+    assert "Images with malignancy are told from the others with an ROC area of 1.00" in printed
     assert "not an independent test" in (tmp_path / "out" / "report.html").read_text()
 
 

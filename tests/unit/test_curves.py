@@ -154,10 +154,22 @@ def test_the_bootstrap_draws_patients_not_images():
     assert once.sampling == thrice.sampling == pytest.approx((0.402, 0.598), abs=0.015)
 
 
-def test_finding_all_of_a_few_lesions_is_no_certainty():
-    cases = [case([lesion(50, 50)], [mark(50, 50, 90)]) for _ in range(5)]
-    sensitivity = froc(resampler(cases), tally(cases, "mass"), THRESHOLD).configured.sensitivity
-    assert sensitivity.sampling == pytest.approx((0.478, 1), abs=0.001)
+@pytest.mark.parametrize(
+    ("found", "lesions", "low"), [(5, 5, 0.478), (20, 20, 0.832), (19, 20, 0.751)]
+)
+def test_few_misses_and_no_false_marks_are_no_certainty(found, lesions, low):
+    cases = [case([lesion(50, 50)], [mark(50, 50, 90)] * (n < found)) for n in range(lesions)]
+    point = froc(resampler(cases), tally(cases, "mass"), THRESHOLD).configured
+    assert point.sensitivity.sampling == pytest.approx((low, 1), abs=0.001)
+    assert point.false_marks_per_image.sampling == pytest.approx((0, 3.689 / lesions), abs=0.001)
+
+
+def test_an_roc_runs_on_through_what_got_no_score():
+    cases = [case([lesion(50, 50)], [mark(50, 50, 90)]), case([lesion(50, 50)]), case()]
+    scores = roc_populations(resampler(cases), cases, ["mass"])["mass", "image"]
+    result = roc(resampler(cases), ("mass", "image"), scores)
+    assert (result.area.value, result.area.sampling) == (0.75, None)
+    assert [result.curve[n].sensitivity.value for n in (0, 50, 100)] == [0.5, 0.75, 1]
 
 
 def test_trials_give_bands_an_area_distribution_and_undecided_cases():

@@ -82,6 +82,31 @@ def test_a_spreadsheets_copy_reads_the_same(read, form):
         ("lesions", "10.5", "", "row 2: x0 is blank"),
         ("lesions", "mass", "lump", "row 2: kind is 'lump'; use one of mass"),
         ("lesions", "a.dcm", "b.dcm", "row 2: images.csv says that images/b.dcm shows nothing"),
+        ("lesions", "1200.25", "120025", "row 2: the box is larger than any image"),
+        (
+            "lesions",
+            "10.5,20,1200.25,40",
+            "0.3,0.4,0.4,0.5",
+            "row 2: the box is smaller than a pixel",
+        ),
+        (
+            "lesions",
+            "40,1\n",
+            "40,1\n" + LESIONS.splitlines()[1],
+            "row 3: it repeats an earlier row",
+        ),
+        (
+            "images",
+            "cluster,1",
+            "cluster,0",
+            "row 2: it is malignant, but its image in row 2 is not",
+        ),
+        (
+            "images",
+            "findings",
+            "finding",
+            "the column finding would be ignored; should it be findings",
+        ),
         ("lesions", "y1", "y2", "lesions.csv, row 1: no column named y1"),
         ("images", "c.dcm", "d.dcm", "images.csv, row 4: there is no file images/d.dcm"),
         ("images", "c.dcm", "b.dcm", "images.csv, row 4: images/b.dcm is listed twice"),
@@ -122,7 +147,30 @@ def test_readers_rows_are_merged_by_vote(read):
         image.truth for image in read(images, lesions + "images/b.dcm,mass,0,0,9,9,X\n")
     )
     assert (agreed.density, [each.box for each in agreed.lesions]) == ("c", [Box(1, 1, 11, 11)])
-    assert (outvoted.kinds, outvoted.lesions) == (frozenset(), ())
+    assert (outvoted.kinds, outvoted.lesions, outvoted.outvoted_marks) == (frozenset(), (), 1)
+
+
+def test_a_mass_that_readers_name_but_do_not_agree_to_box_is_not_normal(read):
+    images = "file,patient,reader,findings\n" + "".join(f"images/a.dcm,1,{r},mass\n" for r in "XYZ")
+    [image] = read(images, "file,kind,x0,y0,x1,y1,reader\nimages/a.dcm,mass,0,0,9,9,X\n")
+    assert (image.truth.shows("mass"), image.truth.is_located("mass")) == (True, False)
+
+
+def test_lesions_say_nothing_of_other_kinds_and_one_without_a_box_spoils_its_own(read):
+    rows = "images/a.dcm,mass,,,,,1\nimages/c.dcm,cluster,1,1,9,9,1\n"
+    first, _, third = (image.truth for image in read(lesions=LESIONS + rows))
+    assert not first.is_located("mass")
+    assert (third.is_located("cluster"), third.shows("mass"), third.is_malignant) == (
+        True,
+        None,
+        True,
+    )
+
+
+def test_a_table_is_found_in_any_letter_case(read, tmp_path):
+    expected = read()[0].truth
+    (tmp_path / "lesions.csv").rename(tmp_path / "Lesions.CSV")
+    assert read_folder(tmp_path)[0].truth == expected
 
 
 @given(st.floats(-1e4, 1e4), st.sampled_from(".,"), st.sampled_from(["f", "e", ".2f", ".3f"]))

@@ -23,6 +23,8 @@ class Counts:
     left_out: int
     failed: int
     patients: int
+    repeated: int
+    outvoted_marks: int
     left_out_reasons: Mapping[str, int]
     failure_reasons: Mapping[str, int]
 

@@ -41,6 +41,11 @@ def question(roc: Roc) -> str:
     return f"{units} with {'malignancy' if roc.outcome == MALIGNANT else 'a ' + roc.outcome}"
 
 
+def on_roc(point: OperatingPoint) -> str:
+    """Return what a threshold gives on the ROC that it was chosen from, if any."""
+    return "sensitivity {:.2f}, specificity {:.2f}".format(*point.on_roc) if point.on_roc else ""
+
+
 def setting(kind: str, point: OperatingPoint) -> str:
     """Return an operating point as lines for the node's configuration."""
     return f"[analysis.{KINDS[kind].plural}]\nthreshold = {point.threshold:g}"
@@ -53,6 +58,14 @@ def warnings(assessment: Assessment) -> Iterator[str]:
             f"{counted(count, 'image')} of these, or others of the same patients, served to {use}. "
             "The figures are not an independent test."
         )
+    counts = assessment.counts
+    if counts.repeated:
+        yield f"Images counted although they repeat another's pixels: {counts.repeated}."
+    if counts.outvoted_marks:
+        yield f"Readers' marks that were outvoted, and left out: {counts.outvoted_marks}."
+    for kind, each in assessment.performance.kinds.items():
+        if each.froc.configured.images and not each.images_without_lesion:
+            yield f"No image is known to have no {kind}; false marks may differ on such images."
 
 
 def findings(assessment: Assessment) -> Iterator[str]:
@@ -60,10 +73,10 @@ def findings(assessment: Assessment) -> Iterator[str]:
     performance = assessment.performance
     for kind, each in performance.kinds.items():
         yield from _kind_findings(KINDS[kind].plural, each)
-    for roc in performance.rocs:
-        if (roc.outcome, roc.level) == (MALIGNANT, "breast") or (
-            roc.level == "image" and roc.outcome != MALIGNANT
-        ):
+    for outcome in (*performance.kinds, MALIGNANT):
+        by_level = {roc.level: roc for roc in performance.rocs if roc.outcome == outcome}
+        per_breast = by_level.get("breast") if outcome == MALIGNANT else None
+        if roc := per_breast or by_level.get("image"):
             area = with_sampling(roc.area)
             yield f"{question(roc)} are told from the others with an ROC area of {area}."
     if unsearched := performance.images_with_unsearched_kinds:
