@@ -7,7 +7,8 @@ from statistics import mean
 
 from pydicom import dcmread
 
-from node.datasets.folder import ANATOMY, LabelledImage, read_mask
+from node.datasets.files import read_mask
+from node.datasets.folder import ANATOMY, LabelledImage
 from node.errors import InputError
 from node.imaging.attributes import device_name, numbers
 from node.intake.description import Description, describe

@@ -8,8 +8,8 @@ import numpy as np
 from pydicom import Dataset
 
 from node import durable
-from node.datasets.folder import CORNERS
 from node.datasets.tables import write_table
+from node.datasets.truth_rows import CORNERS
 from node.errors import InputError
 from node.imaging.attributes import text
 from node.imaging.views import read_view

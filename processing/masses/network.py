@@ -56,9 +56,8 @@ class NetworkStage:
         kept: list[tuple[_Reading, Window]] = []
         for reading, window in sorted(readings, key=lambda pair: -pair[0].logit):
             is_repeat = any(_overlap(reading, other) for other, _ in kept)
-            if not kept or (
-                not is_repeat and self._has_place(reading.logit, len(kept), MOST_MARKS)
-            ):
+            has_place = self._has_place(reading.logit, len(kept), MOST_MARKS)
+            if not kept or (has_place and not is_repeat):
                 kept.append((reading, window))
         return [(self._finding(rank, r), window) for rank, (r, window) in enumerate(kept, 1)]
 
@@ -84,15 +83,15 @@ class NetworkStage:
         return [
             _window(breast, outline, self.settings.view_mm)
             for rank, (outline, hope) in enumerate(zip(outlines, hopes, strict=True))
+            # Two spare places, since some will turn out to be one mass.
             if rank == 0 or self._has_place(hope, rank, MOST_MARKS + 2)
         ]
 
     def _has_place(self, logit: float, rank: int, weak_places: int) -> bool:
         # The model's threshold, not the user's: that one must only move along the assessed FROC.
-        threshold = (
-            self._thresholds[-1] if rank < weak_places else self.model.calibration.thresholds[0]
-        )
-        return self.model.calibration.score(logit) >= threshold
+        calibration = self.model.calibration
+        threshold = self._thresholds[-1] if rank < weak_places else calibration.thresholds[0]
+        return calibration.score(logit) >= threshold
 
     def _read(self, window: Window) -> _Reading:
         side_px = _view_px(window)
@@ -100,8 +99,8 @@ class NetworkStage:
         turns = [_turn(pose) for pose in window.poses]
         answers = self.model.run(np.stack([_view(image, turn, side_px) for turn in turns]))
         offsets = encoding.cell_centres(answers.shape[2:]) - (side_px / 2 + 0.5)
-        is_near = np.linalg.norm(offsets, axis=-1) <= round(
-            self.settings.search_radius_mm / window.spacing_mm, 6
+        is_near = (
+            np.linalg.norm(offsets, axis=-1) * window.spacing_mm <= self.settings.search_radius_mm
         )
         logits, log_rays = answers[:, 0, is_near], answers[:, 1:, is_near].mT
         votes = [
@@ -144,14 +143,11 @@ def _edge_points(origins_px: Floats, log_rays: Floats) -> Floats:
 def _window(breast: Breast, outline_px: Floats, view_mm: float) -> Window:
     """Cut half as much again as the network is shown, so that it can be turned to any angle."""
     # The mass should fill no more than half of the view.
-    wanted_px = max(
-        view_mm / breast.spacing_mm, min(2 * longest_chord(outline_px), LARGEST_VIEW_PX)
-    )
-    side_px = SIDE_STEP_PX * round(wanted_px / SIDE_STEP_PX)
+    roomy_px = min(2 * longest_chord(outline_px), LARGEST_VIEW_PX)
+    side_px = SIDE_STEP_PX * round(max(view_mm / breast.spacing_mm, roomy_px) / SIDE_STEP_PX)
     reach = side_px * 3 // 4
-    x, y = np.clip(
-        outline_px.mean(axis=0).astype(int), 0, np.array(breast.mask.shape[::-1]) - 1
-    ).tolist()
+    last_px = np.array(breast.mask.shape[::-1]) - 1
+    x, y = np.clip(outline_px.mean(axis=0).astype(int), 0, last_px).tolist()
     area = np.s_[y : y + 2 * reach + 1, x : x + 2 * reach + 1]
     return Window(
         pixels=np.pad(breast.pixels, reach)[area].copy(),
@@ -170,9 +166,8 @@ def _view_px(window: Window) -> int:
 def _turn(pose: Pose) -> Floats:
     """Return the 2 x 2 map from offsets in a posed view to offsets in the window."""
     cos, sin = np.cos(np.radians(pose.angle_deg)), np.sin(np.radians(pose.angle_deg))
-    return np.asarray(
-        np.array([[cos, -sin], [sin, cos]]) * [-1 if pose.is_mirrored else 1, 1], float
-    )
+    sense = -1 if pose.is_mirrored else 1
+    return np.array([[sense * cos, -sin], [sense * sin, cos]])
 
 
 def _view(image: Pixels, turn: Floats, side_px: int) -> Pixels:

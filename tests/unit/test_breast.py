@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from node.datasets.arrays import load_mammogram
-from node.datasets.folder import read_folder, read_mask
+from node.datasets.files import read_mask
+from node.datasets.folder import read_folder
 from node.imaging.orientation import Turn
 from processing.anatomy.breast import GRID_MM, breast_mask, find_breast
 from processing.anatomy.implant import without_implant
