@@ -40,7 +40,7 @@ def stored_values(dataset: Dataset) -> Stored:
     except UnusableImageError:
         raise
     except Exception as error:  # every codec has its own exception types
-        raise UnusableImageError(f"the pixel data is truncated or damaged ({error})") from error
+        raise UnusableImageError("the pixel data is truncated or damaged") from error
     if values.shape != (dataset.Rows, dataset.Columns):
         raise UnusableImageError("the pixel data does not match Rows and Columns")
     return values

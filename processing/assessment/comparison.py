@@ -31,8 +31,8 @@ class Difference:
     """One figure under both configurations."""
 
     figure: str
-    first: Estimate
-    second: Estimate
+    first: float | None
+    second: float | None
     second_minus_first: Estimate
 
 
@@ -75,7 +75,9 @@ def _paired(
         return np.stack([first, second, second - first], axis=1).ravel()
 
     estimates = resampler.estimate(statistic)
-    return (Difference(name, *estimates[3 * n : 3 * n + 3]) for n, name in enumerate(names))
+    for index, name in enumerate(names):
+        first, second, difference = estimates[3 * index : 3 * index + 3]
+        yield Difference(name, first.value, second.value, difference)
 
 
 def _froc_figures(threshold: float, curve: Curve) -> list[float]:

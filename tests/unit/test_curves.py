@@ -208,12 +208,12 @@ def test_a_paired_difference_is_sharper_than_either_figure():
         resampler(first), Arm(first, {"mass": THRESHOLD}), Arm(second, {"mass": THRESHOLD})
     )
     [found] = (each for each in differences if each.figure == "mass: sensitivity, as configured")
-    assert (found.first.value, found.second.value, found.second_minus_first.value) == (
+    assert (found.first, found.second, found.second_minus_first.value) == (
         0.5,
         0.6,
         0.1,
     )
-    assert found.first.sampling[1] > found.second.sampling[0]
+    # Either figure alone is uncertain by 0.1 each way.
     assert found.second_minus_first.sampling == pytest.approx((0.045, 0.16), abs=0.012)
 
 

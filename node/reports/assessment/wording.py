@@ -55,7 +55,7 @@ def warnings(assessment: Assessment) -> Iterator[str]:
     """Say why the figures may flatter the CAD."""
     for use, count in assessment.seen_by_models.items():
         yield (
-            f"{counted(count, 'image')} of these, or others of the same patients, served to {use}. "
+            f"{count} of these images, or others of the same patients, served to {use}. "
             "The figures are not an independent test."
         )
     counts = assessment.counts
@@ -98,7 +98,7 @@ def _kind_findings(plural: str, performance: KindPerformance) -> Iterator[str]:
         yield f"It makes {per_image} false marks per image{per_study if burden.studies else ''}."
     if burden.normal_studies:
         share = with_sampling(burden.normal_studies_without_mark, ".0%")
-        yield f"Of the {burden.normal_studies} normal studies, {share} get no mark."
+        yield f"Of the normal studies ({burden.normal_studies}), {share} get no mark."
 
 
 def _share_found(point: OperatingPoint) -> str:
