@@ -26,8 +26,9 @@ EDGE_SHARE = 0.2
 BINS = 16
 SPLINE_STIFFNESS = 1e-4
 SIGMA_PER_MAD = 1.4826
-# Beyond this, "noise" could no longer be told from tissue.
-HIGHEST_CORRELATION = 0.85
+# Digital images' noise correlates at 0.3 to 0.4 over about 0.1 mm. What reaches farther than this
+# is tissue, which is most of the residual where pixels are coarse.
+LONGEST_CORRELATION_MM = 0.15
 
 
 def estimate_noise(mammogram: Mammogram, breast: Breast) -> NoiseModel:
@@ -40,7 +41,8 @@ def estimate_noise(mammogram: Mammogram, breast: Breast) -> NoiseModel:
     is_flat = slope <= np.quantile(slope, 1 - EDGE_SHARE)
     levels, residual_sigmas = _curve(level[is_flat], residual[is_flat])
     scale = np.maximum(np.interp(level, levels, residual_sigmas), 1e-6)
-    correlation, gain = _undo_smoothing(_neighbour_correlation(residual / scale, is_flat))
+    measured = _neighbour_correlation(residual / scale, is_flat)
+    correlation, gain = _undo_smoothing(measured, mammogram.spacing_mm)
     return NoiseModel(
         grey_levels=tuple(np.round(levels, 5).tolist()),
         sigmas=tuple(np.round(residual_sigmas / gain, 6).tolist()),
@@ -104,7 +106,9 @@ def _neighbour_correlation(residual: Floats, is_flat: Mask) -> tuple[float, floa
     return along_last_axis(residual, is_flat), along_last_axis(residual.mT, is_flat.mT)
 
 
-def _undo_smoothing(measured: tuple[float, float]) -> tuple[list[float], float]:
+def _undo_smoothing(
+    measured: tuple[float, float], spacing_mm: tuple[float, float]
+) -> tuple[list[float], float]:
     """Return the noise's own correlation, and the share of its sigma that the residual keeps.
 
     Subtracting the smoothed image removes the noise's low frequencies along with the tissue.
@@ -123,7 +127,8 @@ def _undo_smoothing(measured: tuple[float, float]) -> tuple[list[float], float]:
         lag_one = [spectrum.sum(axis=axis) @ np.cos(frequency) for axis in (0, 1)]
         return np.asarray(np.array(lag_one) / spectrum.sum() - measured, float)
 
-    correlation = least_squares(mismatch, [0.2, 0.2], bounds=(0, HIGHEST_CORRELATION)).x
+    highest = np.exp(-np.array(spacing_mm) / LONGEST_CORRELATION_MM)
+    correlation = least_squares(mismatch, highest / 2, bounds=(0, highest)).x
     return correlation.tolist(), float(np.sqrt(residual_spectrum(correlation).mean()))
 
 

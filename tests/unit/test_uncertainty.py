@@ -38,6 +38,14 @@ def test_the_noise_curve_and_correlation_are_recovered_despite_edges(correlation
     assert model.correlation == pytest.approx(correlation, abs=0.07)
 
 
+def test_texture_on_coarse_pixels_is_not_taken_for_strong_noise():
+    tissue = 0.5 + 0.03 * correlated_noise((512, 512), 0.9, 0.9)
+    mammogram = Mammogram(tissue.astype("f4"), (0.3, 0.3), np.eye(2, 3), "L CC")
+    model = estimate_noise(mammogram, Breast(mammogram.resampled(0.4), np.ones((384, 384), bool)))
+    assert max(model.correlation) < 0.14
+    assert max(model.sigmas) < 0.01
+
+
 @pytest.mark.parametrize("cell_px", [1, 2.5, 4])
 def test_drawn_noise_is_as_strong_as_real_noise_after_averaging(cell_px):
     fine = 0.01 * correlated_noise((1000, 1000), 0.4, 0.4)
