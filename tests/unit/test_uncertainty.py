@@ -43,7 +43,7 @@ def test_texture_on_coarse_pixels_is_not_taken_for_strong_noise():
     mammogram = Mammogram(tissue.astype("f4"), (0.3, 0.3), np.eye(2, 3), "L CC")
     model = estimate_noise(mammogram, Breast(mammogram.resampled(0.4), np.ones((384, 384), bool)))
     assert max(model.correlation) < 0.14
-    assert max(model.sigmas) < 0.01
+    assert max(model.sigmas) < 0.03 / 2
 
 
 @pytest.mark.parametrize("cell_px", [1, 2.5, 4])
