@@ -10,7 +10,15 @@ from processing.anatomy.implant import without_implant
 from processing.images import Mammogram, UnusableImageError, transform
 from processing.masses.model import shipped_model
 from processing.masses.network import NetworkStage
-from processing.records import Finding, Geometry, ImageResult, Outcome, Status, StudyResult
+from processing.records import (
+    Algorithm,
+    Finding,
+    Geometry,
+    ImageResult,
+    Outcome,
+    Status,
+    StudyResult,
+)
 from processing.settings import AnalysisSettings
 from processing.stage import Stage
 from processing.uncertainty.engine import Engine
@@ -22,6 +30,11 @@ from processing.uncertainty.sources import image_noise, model_spread
 def configured_stages(settings: AnalysisSettings) -> list[Stage]:
     """Return the stages that search every image."""
     return [NetworkStage(shipped_model(), settings.masses)]
+
+
+def configured_algorithms(settings: AnalysisSettings) -> tuple[Algorithm, ...]:
+    """Return what those stages are."""
+    return tuple(stage.algorithm for stage in configured_stages(settings))
 
 
 def analyse_image(
@@ -46,7 +59,7 @@ def analyse_image(
 
 def failed_image(reason: str, settings: AnalysisSettings) -> ImageResult:
     """Return the result of an image that no stage could search."""
-    kinds = [stage.algorithm.kind for stage in configured_stages(settings)]
+    kinds = [algorithm.kind for algorithm in configured_algorithms(settings)]
     return ImageResult(tuple(Outcome(kind, Status.FAILED, reason) for kind in kinds))
 
 
@@ -64,7 +77,7 @@ def analyse_study(images: Mapping[str, ImageResult], settings: AnalysisSettings)
         images=dict(images),
         score=highest(scores, settings.coverage) if scores else None,
         is_complete=bool(images) and not any(image.failures for image in images.values()),
-        algorithms=tuple(stage.algorithm for stage in configured_stages(settings)),
+        algorithms=configured_algorithms(settings),
     )
 
 

@@ -10,6 +10,7 @@ from pydicom import dcmread
 from node.datasets.files import read_mask
 from node.datasets.folder import ANATOMY, LabelledImage
 from node.errors import InputError
+from node.imaging.acquisition import Acquisition
 from node.imaging.attributes import device_name, numbers
 from node.intake.description import Description, describe
 from node.intake.eligibility import Policy
@@ -34,10 +35,15 @@ class Member:
     shape: tuple[int, int] = (0, 0)
     device: str = ""
 
+    @property
+    def acquisition(self) -> Acquisition | None:
+        """How it was taken, if its header says."""
+        return self.description.acquisition if self.description else None
+
     def case(self, result: ImageResult) -> Case:
         """Put its truth beside an analysis."""
-        taken = self.description.acquisition if self.description else None
-        spacing_mm = (taken.spacing.x_mm, taken.spacing.y_mm) if taken and taken.spacing else None
+        spacing = self.acquisition.spacing if self.acquisition else None
+        spacing_mm = (spacing.x_mm, spacing.y_mm) if spacing else None
         return Case(self.number, self.image.truth, result, self.shape, spacing_mm, self.device)
 
 

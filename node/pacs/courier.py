@@ -35,10 +35,15 @@ def retry_seconds(failures: int) -> float:
     return float(min(FIRST_RETRY_SECONDS * 2 ** min(failures - 1, 20), LONGEST_RETRY_SECONDS))
 
 
-def _deliverable_study_ids() -> Select[int]:
-    """Not those with news: the next image or repeat may show that the patient is wrong."""
-    is_answered = Study.state.in_([StudyState.CLOSED, StudyState.FAILED])
-    return select(Study.id).where(is_answered, Study.id.not_in(unsettled_study_ids()))
+def _sendable() -> Select[Delivery]:
+    """Not of studies with news: the next image or repeat may show that the patient is wrong."""
+    return (
+        select(Delivery)
+        .join(Run)
+        .join(Study)
+        .where(Study.state.in_([StudyState.CLOSED, StudyState.FAILED]))
+        .where(Study.id.not_in(unsettled_study_ids()))
+    )
 
 
 class Courier:
@@ -92,10 +97,8 @@ class Courier:
     def _next_batch(self) -> list[Delivery]:
         """Return what is due of the earliest run: one association for each result set."""
         due = (
-            select(Delivery)
-            .join(Run)
+            _sendable()
             .where(self._is_pending, Delivery.next_attempt_at <= time.time())
-            .where(Run.study_id.in_(_deliverable_study_ids()))
             .order_by(Delivery.next_attempt_at, Delivery.id)
         )
         with self._ledger.transaction() as session:
@@ -129,11 +132,10 @@ class Courier:
     def _claim(self, delivery: Delivery) -> bool:
         """Whether it is still to be sent: a correction may have come since the batch was read."""
         with self._ledger.transaction() as session:
-            row = session.get_one(Delivery, delivery.id)
-            is_deliverable = session.scalar(_deliverable_study_ids().filter_by(id=row.run.study_id))
-            is_wanted = row.state is DeliveryState.PENDING and is_deliverable is not None
-            row.was_offered |= is_wanted
-            return is_wanted
+            row = session.scalar(_sendable().where(self._is_pending, Delivery.id == delivery.id))
+            if row:
+                row.was_offered = True
+            return row is not None
 
     def _store(self, association: Association, delivery: Delivery) -> tuple[DeliveryState, str]:
         try:

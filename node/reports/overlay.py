@@ -44,8 +44,7 @@ def draw_overlay(document: Document, sop_uid: str, picture: Picture | None) -> G
 
 
 def _draw_banner(draw: ImageDraw.ImageDraw, document: Document, sop_uid: str, width: int) -> None:
-    revision = f"   revision {document.revision}" if document.revision > 1 else ""
-    title, middle = document.images[sop_uid].label + revision, BANNER_PX // 2
+    title, middle = document.titled(document.images[sop_uid].label, "   "), BANNER_PX // 2
     draw.text((MARGIN_PX, middle), title, WHITE, ImageFont.load_default(TITLE_SIZE), "lm")
     draw.text(
         (width - MARGIN_PX, middle),

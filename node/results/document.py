@@ -75,6 +75,10 @@ class Document:
     objects: tuple[ResultObject, ...] = ()
     encoding_errors: tuple[str, ...] = ()
 
+    def titled(self, title: str, separator: str = " ") -> str:
+        """Add the revision's number to a title, unless this is the first answer."""
+        return f"{title}{separator}revision {self.revision}" if self.revision > 1 else title
+
 
 _ADAPTER = TypeAdapter(Document)
 

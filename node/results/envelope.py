@@ -101,7 +101,6 @@ def new_series(
     candidates = (copied(header, _COPIED) for header in headers.values())
     series.update(max(candidates, key=lambda each: sum(not element.is_empty for element in each)))
     day, time = (document.created_at.strftime(form) for form in ("%Y%m%d", "%H%M%S"))
-    revision = f" revision {document.revision}" if document.revision > 1 else ""
     series.update(
         item(
             Modality=modality,
@@ -109,7 +108,7 @@ def new_series(
             SeriesNumber=FIRST_SERIES_NUMBER
             + SERIES_NUMBERS_PER_REVISION * (document.revision - 1)
             + offset,
-            SeriesDescription=f"RESEARCH {PRODUCT} {title}{revision}",
+            SeriesDescription=document.titled(f"RESEARCH {PRODUCT} {title}"),
             SeriesDate=day,
             SeriesTime=time,
             InstanceCreationDate=day,

@@ -109,9 +109,8 @@ def _voi_lut(header: Dataset) -> Dataset:
 
 
 def _legend(document: Document, sop_uid: str) -> Dataset:
-    revision = f", revision {document.revision}" if document.revision > 1 else ""
     lines = [
-        f"RESEARCH USE ONLY{revision}",
+        document.titled("RESEARCH USE ONLY", ", "),
         *wording.image_lines(document.result.images[sop_uid]),
         *wording.gaps(document, besides_uid=sop_uid),
         wording.LIMITS,

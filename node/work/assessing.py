@@ -26,7 +26,7 @@ from processing.assessment.influence import Influence
 from processing.assessment.performance import Choices, measure
 from processing.assessment.resampling import Resampler
 from processing.assessment.scoring import Case
-from processing.pipeline import configured_stages
+from processing.pipeline import configured_algorithms
 from processing.settings import AnalysisSettings
 
 ALL_PARAMETERS = "all"
@@ -84,7 +84,7 @@ def _assessment(
         title=request.title,
         made_on=date.today(),
         versions=software_versions(),
-        algorithms=tuple(stage.algorithm for stage in configured_stages(settings)),
+        algorithms=configured_algorithms(settings),
         settings=settings,
         split=request.split,
         choices=request.choices,
@@ -111,9 +111,7 @@ def _cases(analyser: CohortAnalyser, reports: Sequence[ImageReport]) -> list[Cas
 
 
 def _thresholds(settings: AnalysisSettings) -> dict[str, float]:
-    return {
-        stage.algorithm.kind: stage.algorithm.threshold for stage in configured_stages(settings)
-    }
+    return {each.kind: each.threshold for each in configured_algorithms(settings)}
 
 
 def _chosen_parameters(settings: AnalysisSettings, names: Sequence[str]) -> dict[str, float]:

@@ -52,7 +52,7 @@ class CohortAnalyser:
         return {member.number: picture for member, picture in drawn if picture}
 
     def _report(self, settings: AnalysisSettings, member: Member) -> ImageReport:
-        if not member.description or not (acquisition := member.description.acquisition):
+        if not (acquisition := member.acquisition):
             return ImageReport(failed_image(member.problem, settings))
         content = member.image.path.read_bytes()
         key = hashlib.sha256(content)
@@ -67,7 +67,7 @@ class CohortAnalyser:
         return report
 
     def _picture(self, member: Member) -> Picture | None:
-        if not member.description or not (acquisition := member.description.acquisition):
+        if not (acquisition := member.acquisition):
             return None
         try:
             return self.workers.run(tasks.draw_breast, member.image.path.read_bytes(), acquisition)

@@ -75,7 +75,7 @@ class StudyInput:
 @cache
 def analysis_key(settings: AnalysisSettings) -> str:
     """Return a digest of the settings, models and software that analyse an image."""
-    algorithms = [stage.algorithm for stage in pipeline.configured_stages(settings)]
+    algorithms = list(pipeline.configured_algorithms(settings))
     return _digest(settings.model_dump_json(), algorithms, software_versions())
 
 
