@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 Pixels = NDArray[np.float32]
 Mask = NDArray[np.bool_]
 Floats = NDArray[np.float64]
+Complexes = NDArray[np.complex128]
 
 
 class UnusableImageError(Exception):
@@ -31,6 +32,7 @@ class Mammogram:
     view: str
     """Side and view, such as "L MLO"."""
     has_implant: bool = False
+    """What the header says."""
     notes: tuple[str, ...] = ()
     """What a reader should know about how it was read."""
 
@@ -47,6 +49,11 @@ class Mammogram:
             self.pixels, None, fx=scale_x, fy=scale_y, interpolation=cv2.INTER_AREA
         )
         return np.asarray(resized, np.float32)
+
+
+def pixel_centres_mm(shape: tuple[int, ...], pixel_mm: float) -> Floats:
+    """Return the (x, y) of every pixel of a square grid."""
+    return np.asarray((np.moveaxis(np.indices(shape)[::-1], 0, -1) + 0.5) * pixel_mm, float)
 
 
 def transform(affine: Floats, points: Floats) -> Floats:

@@ -1,30 +1,43 @@
-"""The analysis of an image and of a study. The node, `analyze` and `assess` all call these."""
+"""The analysis of one image. The node, `analyze` and `assess` all call it."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-import numpy as np
-
+from processing.anatomy import model as anatomy_model
 from processing.anatomy.breast import Breast, find_breast
-from processing.anatomy.implant import without_implant
-from processing.images import Mammogram, UnusableImageError, transform
+from processing.anatomy.implant import find_implant
+from processing.anatomy.survey import KIND as ANATOMY
+from processing.anatomy.survey import Survey
+from processing.anatomy.tissue import TissueMap
+from processing.asymmetry.pair import KIND as ASYMMETRY
+from processing.asymmetry.svm import shipped_svms
+from processing.images import Mammogram, Mask, UnusableImageError
 from processing.masses.model import shipped_model
 from processing.masses.network import NetworkStage
-from processing.records import (
-    Algorithm,
-    Finding,
-    Geometry,
-    ImageResult,
-    Outcome,
-    Status,
-    StudyResult,
-)
+from processing.network import model_version
+from processing.outlines import Patch
+from processing.records import Algorithm, Finding, ImageResult, NoiseModel, Outcome, Status
 from processing.settings import AnalysisSettings
 from processing.stage import Stage
 from processing.uncertainty.engine import Engine
 from processing.uncertainty.intervals import highest
 from processing.uncertainty.noise import estimate_noise
-from processing.uncertainty.sources import image_noise, model_spread
+from processing.uncertainty.sources import image_noise, model_spread, upright_model_spread
+
+DENSITY = "density"
+IMPLANT_NOTE = (
+    "implant masked: the tissue that it covers was not searched, "
+    "and accuracy beside implants is not measured"
+)
+HIDDEN_IMPLANT_NOTE = "the header declares an implant, but none was found to mask"
+
+
+@dataclass(frozen=True)
+class ImageAnalysis:
+    """An image's result, and what the analysis of its study will need besides."""
+
+    result: ImageResult
+    tissue: TissueMap | None = None
 
 
 def configured_stages(settings: AnalysisSettings) -> list[Stage]:
@@ -37,24 +50,40 @@ def configured_algorithms(settings: AnalysisSettings) -> tuple[Algorithm, ...]:
     return tuple(stage.algorithm for stage in configured_stages(settings))
 
 
+def configured_analyses(settings: AnalysisSettings) -> tuple[Algorithm, ...]:
+    """Return what makes anatomy, density and asymmetry."""
+    version, method = anatomy_model.shipped_model().version, settings.asymmetry.method
+    svm = shipped_svms()[method]
+    threshold = settings.asymmetry.threshold or svm.threshold
+    return (
+        Algorithm(ANATOMY, "anatomy network", version),
+        Algorithm(DENSITY, f"density by {settings.density.method}", version),
+        Algorithm(ASYMMETRY, f"asymmetry by {method}", model_version(svm), threshold),
+    )
+
+
 def analyse_image(
     mammogram: Mammogram, settings: AnalysisSettings, stages: Sequence[Stage] | None = None
-) -> ImageResult:
-    """Search one image. Raises `UnusableImageError` if it shows no breast."""
-    breast, notes = _searchable(mammogram, settings)
-    noise = estimate_noise(mammogram, breast)
-    engine = Engine(mammogram.view, [image_noise(noise), model_spread()], settings)
-    outcomes, findings = [], []
-    for stage in stages or configured_stages(settings):
-        kind = stage.algorithm.kind
-        try:
-            findings += _search(stage, engine, mammogram, breast)
-            outcomes.append(Outcome(kind, Status.DONE))
-        except Exception as error:  # one stage's fault must not hide the others' findings
-            outcomes.append(Outcome(kind, Status.FAILED, failure_reason(error)))
-    scores = [finding.score for finding in findings]
-    score = highest(scores, settings.coverage) if scores else None
-    return ImageResult(tuple(outcomes), tuple(findings), score, noise, mammogram.notes + notes)
+) -> ImageAnalysis:
+    """Search and survey one image. Raises `UnusableImageError` if it shows no breast."""
+    breast = find_breast(mammogram, settings.breast)
+    implant = find_implant(breast, is_declared=mammogram.has_implant)
+    searchable = _without(implant, breast)
+    noise = estimate_noise(mammogram, searchable)
+    result = _searched(
+        mammogram, searchable, noise, stages or configured_stages(settings), settings
+    )
+    if implant is not None or mammogram.has_implant:
+        note = HIDDEN_IMPLANT_NOTE if implant is None else IMPLANT_NOTE
+        result = replace(result, notes=(*result.notes, note))
+    survey = Survey(mammogram, breast, implant, anatomy_model.shipped_model(), settings)
+    engine = Engine(mammogram.view, [image_noise(noise), upright_model_spread()], settings)
+    try:
+        density = None if survey.is_cut_off else survey.density(engine)
+        surveyed = replace(result, anatomy=survey.anatomy, density=density)
+        return ImageAnalysis(surveyed, survey.tissue_map)
+    except Exception as error:  # a fault here must not hide the findings
+        return ImageAnalysis(replace(result, anatomy_failure=failure_reason(error)))
 
 
 def failed_image(reason: str, settings: AnalysisSettings) -> ImageResult:
@@ -70,25 +99,33 @@ def failure_reason(error: Exception) -> str:
     return f"internal error ({type(error).__name__}: {error})"
 
 
-def analyse_study(images: Mapping[str, ImageResult], settings: AnalysisSettings) -> StudyResult:
-    """Combine a study's images. The score is a maximum, so a lesion seen twice counts once."""
-    scores = [image.score for image in images.values() if image.score]
-    return StudyResult(
-        images=dict(images),
-        score=highest(scores, settings.coverage) if scores else None,
-        is_complete=bool(images) and not any(image.failures for image in images.values()),
-        algorithms=configured_algorithms(settings),
-    )
-
-
-def _searchable(mammogram: Mammogram, settings: AnalysisSettings) -> tuple[Breast, tuple[str, ...]]:
-    breast = find_breast(mammogram, settings.breast)
-    tissue = without_implant(breast) if mammogram.has_implant else None
-    if tissue is None:
-        return breast, ()
-    if not tissue.mask.any():
+def _without(implant: Mask | None, breast: Breast) -> Breast:
+    if implant is None:
+        return breast
+    if not (tissue := breast.mask & ~implant).any():
         raise UnusableImageError("the implant hides all tissue")
-    return tissue, ("implant masked: the tissue that it covers was not searched",)
+    return replace(breast, mask=tissue)
+
+
+def _searched(
+    mammogram: Mammogram,
+    breast: Breast,
+    noise: NoiseModel,
+    stages: Sequence[Stage],
+    settings: AnalysisSettings,
+) -> ImageResult:
+    engine = Engine(mammogram.view, [image_noise(noise), model_spread()], settings)
+    outcomes, findings = [], []
+    for stage in stages:
+        kind = stage.algorithm.kind
+        try:
+            findings += _search(stage, engine, mammogram, breast)
+            outcomes.append(Outcome(kind, Status.DONE))
+        except Exception as error:  # one stage's fault must not hide the others' findings
+            outcomes.append(Outcome(kind, Status.FAILED, failure_reason(error)))
+    scores = [finding.score for finding in findings]
+    score = highest(scores, settings.coverage) if scores else None
+    return ImageResult(tuple(outcomes), tuple(findings), score, noise, mammogram.notes)
 
 
 def _search(stage: Stage, engine: Engine, mammogram: Mammogram, breast: Breast) -> list[Finding]:
@@ -96,13 +133,9 @@ def _search(stage: Stage, engine: Engine, mammogram: Mammogram, breast: Breast) 
         engine.propagate(stage, finding, window) if engine.settings.trials else finding
         for finding, window in stage.detect(mammogram, breast)
     ]
-    return [_in_source(finding, mammogram) for finding in findings]
+    return [_in_source(finding, Patch.of(mammogram)) for finding in findings]
 
 
-def _in_source(finding: Finding, mammogram: Mammogram) -> Finding:
-    """Move a finding from millimetres into the stored matrix, and keep it inside that."""
-    points_mm = np.clip([finding.geometry.centre, *finding.geometry.outline], 0, mammogram.size_mm)
-    points = np.abs(transform(mammogram.source_from_mm, points_mm).round(1)).tolist()
-    centre, *outline = ((x, y) for x, y in points)
-    children = tuple(_in_source(child, mammogram) for child in finding.children)
-    return replace(finding, geometry=Geometry(centre, tuple(outline)), children=children)
+def _in_source(finding: Finding, patch: Patch) -> Finding:
+    children = tuple(_in_source(child, patch) for child in finding.children)
+    return replace(finding, geometry=patch.geometry_in_source(finding.geometry), children=children)

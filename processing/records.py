@@ -5,11 +5,17 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 Point = tuple[float, float]
+Outline = tuple[Point, ...]
+Interval = tuple[float, float]
 
 COMBINED = "combined"
 """The key of the samples taken with every source of uncertainty at once."""
 SCORE = "score"
 """The quantity that ranks findings, images and studies."""
+BOTH = "B"
+"""The side of what concerns the whole study."""
+CATEGORIES = ("a", "b", "c", "d")
+"""The density categories, from almost entirely fat to extremely dense."""
 REQUIRED = 0
 """The operating point of the marks that are always shown."""
 
@@ -46,7 +52,7 @@ class Geometry:
     """Where a finding is: millimetres inside a stage, source (column, row) in a result."""
 
     centre: Point
-    outline: tuple[Point, ...]
+    outline: Outline
 
 
 @dataclass(frozen=True)
@@ -63,6 +69,7 @@ class Finding:
     found_share: float | None = None
     """The share of trials in which it would still have been reported."""
     categories: Mapping[str, str] = field(default_factory=dict)
+    """Such as its `side` and `depth`."""
     explanation: tuple[str, ...] = ()
     children: tuple["Finding", ...] = ()
 
@@ -91,7 +98,7 @@ class Status(StrEnum):
 
 @dataclass(frozen=True)
 class Outcome:
-    """How the search of one image for one kind of finding ended, and if not done, why."""
+    """How one search or analysis ended, and if it was not done, why."""
 
     kind: str
     status: Status
@@ -110,14 +117,47 @@ class NoiseModel:
 
 
 @dataclass(frozen=True)
+class Anatomy:
+    """The parts of one image, in source (column, row)."""
+
+    breast: Outline
+    """The skin line, closed along the chest wall; it takes in the muscle."""
+    pectoral: Outline
+    """Empty if no muscle is in view."""
+    nipple: Point | None
+    """None if the breast is cut off."""
+    dense: tuple[Outline, ...]
+    """A point is dense if an odd number of these enclose it."""
+    implant: Geometry | None = None
+
+
+@dataclass(frozen=True)
+class Density:
+    """The density of an image, a breast or a study."""
+
+    category: str
+    """The median of the probabilities, which is the nearest to a reader's on average."""
+    probabilities: Mapping[str, float]
+    """That a reader would choose each of `CATEGORIES`."""
+    percent: Quantity
+    grade: Quantity
+    """The model's continuous reading, from which the probabilities follow."""
+
+
+@dataclass(frozen=True)
 class ImageResult:
     """The analysis of one image."""
 
     outcomes: tuple[Outcome, ...]
+    """Of the searches for lesions."""
     findings: tuple[Finding, ...] = ()
     score: Quantity | None = None
     noise: NoiseModel | None = None
     notes: tuple[str, ...] = ()
+    anatomy: Anatomy | None = None
+    density: Density | None = None
+    anatomy_failure: str = ""
+    """Why an image that was searched has no anatomy."""
 
     @property
     def marks(self) -> list[Finding]:
@@ -142,15 +182,76 @@ class ImageResult:
 
 @dataclass(frozen=True)
 class Algorithm:
-    """What searched for one kind of finding."""
+    """What made one kind of finding or analysis."""
 
     kind: str
     name: str
     version: str
-    threshold: float
+    threshold: float = 0.0
     """The lowest score of a required mark."""
-    optional_points: int
+    optional_points: int = 0
     """How many operating points it has beyond the required one."""
+
+
+@dataclass(frozen=True)
+class Composition:
+    """The density of one breast, or of the study."""
+
+    side: str
+    outcome: Outcome
+    images: tuple[str, ...] = ()
+    """The keys of those that it rests on."""
+    density: Density | None = None
+
+
+@dataclass(frozen=True)
+class Disc:
+    """One side's fibroglandular disc, as the asymmetry analysis saw it."""
+
+    outlines: tuple[Outline, ...]
+    rose: tuple[float, ...]
+    """The share of its strands at each angle, from the nipple line away from the axilla."""
+    nipple_line_deg: float
+    """How far that line slopes downwards in the upright image."""
+
+
+@dataclass(frozen=True)
+class Asymmetry:
+    """How much the two sides differ in one view."""
+
+    degree: Quantity
+    intervals: Mapping[str, Interval]
+    """The degree's interval under each of the paper's two sources alone."""
+    features: tuple[Quantity, ...]
+    density_category: str
+    """The one that tuned the analysis."""
+    density_source: str
+    """Whose category that is: the "model"'s, the "header"'s or the "user"'s."""
+    profile: str
+    """The name of the settings that age or life phase selected, if any."""
+    discs: Mapping[str, Disc]
+    denser_side: str
+    """Where the largest excess of tissue lies; empty if there is none."""
+    regions: Mapping[str, Geometry]
+    """By side: that excess, and the place that matches it."""
+    is_called: bool = False
+    """Whether every view that was assessed reaches the threshold, with more on the same side."""
+
+    @property
+    def reaches_threshold(self) -> bool:
+        """Whether this view alone would call an asymmetry."""
+        return self.degree.estimate >= (self.degree.threshold or 0) and bool(self.denser_side)
+
+
+@dataclass(frozen=True)
+class Pair:
+    """The comparison of left and right in one view."""
+
+    view: str
+    outcome: Outcome
+    images: Mapping[str, str] = field(default_factory=dict)
+    """Keys by side."""
+    asymmetry: Asymmetry | None = None
 
 
 @dataclass(frozen=True)
@@ -162,5 +263,15 @@ class StudyResult:
     score: Quantity | None
     """The highest score of any image; None if none was searched."""
     is_complete: bool
-    """False if any search failed, so that the score may be too low."""
+    """False if anything failed, so that the score may be too low or a part be missing."""
     algorithms: tuple[Algorithm, ...]
+    """What searched each image."""
+    analyses: tuple[Algorithm, ...]
+    """What made anatomy, density and asymmetry."""
+    compositions: tuple[Composition, ...]
+    """Right, left, and the study."""
+    pairs: tuple[Pair, ...]
+
+    def algorithm(self, kind: str) -> Algorithm:
+        """Return what made one kind of finding or analysis."""
+        return {each.kind: each for each in (*self.algorithms, *self.analyses)}[kind]

@@ -1,6 +1,12 @@
 """Everything a user can change about the analysis."""
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+LifePhase = Literal["puberty", "premenopause", "pregnancy", "lactation", "menopause"]
+Thickness = Annotated[float, Field(ge=3, le=12)]
+Kernels = Annotated[int, Field(ge=1, le=8)]
 
 
 class Section(BaseModel):
@@ -32,6 +38,69 @@ class MassSettings(Section):
     """By how many logits the first pass, a single look, may underrate a mass."""
 
 
+class DensitySettings(Section):
+    """The dense area."""
+
+    method: Literal["network", "mixture"] = "network"
+
+
+class Tuning(Section):
+    """What the paper tunes by density: each has a value for a, b, c and d."""
+
+    kernels: tuple[Kernels, Kernels, Kernels, Kernels] = (3, 2, 2, 3)
+    dense_kernels: tuple[Kernels, Kernels, Kernels, Kernels] = (1, 1, 1, 2)
+    """How many of the mixture's Gaussians, the brightest, make up the disc."""
+    thickness_mm: tuple[Thickness, Thickness, Thickness, Thickness] = (3.6, 4.2, 4.8, 5.4)
+    """Of the Gabor filters."""
+
+    @model_validator(mode="after")
+    def _leaves_fat(self) -> Self:
+        if any(dense >= all_ for dense, all_ in zip(self.dense_kernels, self.kernels, strict=True)):
+            raise ValueError("dense_kernels must be fewer than kernels")
+        return self
+
+
+class Profile(Section):
+    """Other parameters for some women. It applies if all of its conditions are known to hold."""
+
+    name: str = Field(pattern=r"^[ -~]{1,40}$")
+    life_phase: LifePhase | None = None
+    min_age: int | None = Field(default=None, ge=0)
+    max_age: int | None = Field(default=None, ge=0)
+    threshold: float | None = Field(default=None, gt=0, le=1)
+    tuning: Tuning | None = None
+
+    @model_validator(mode="after")
+    def _selects_someone(self) -> Self:
+        if self.life_phase is None and self.min_age is None and self.max_age is None:
+            raise ValueError("give a life_phase, a min_age or a max_age")
+        if self.max_age is not None and (self.min_age or 0) > self.max_age:
+            raise ValueError("min_age is above max_age")
+        return self
+
+    def applies(self, age_years: int | None, life_phase: LifePhase | None) -> bool:
+        """Whether it is for this woman."""
+        old_enough = self.min_age is None or (age_years is not None and age_years >= self.min_age)
+        young_enough = self.max_age is None or (age_years is not None and age_years <= self.max_age)
+        return old_enough and young_enough and self.life_phase in (None, life_phase)
+
+
+AsymmetryMethod = Literal["regions", "discs"]
+
+
+class AsymmetrySettings(Section):
+    """The comparison of left and right."""
+
+    method: AsymmetryMethod = "regions"
+    threshold: float | None = Field(default=None, gt=0, le=1)
+    """The lowest degree that is called an asymmetry; by default the model's own."""
+    required: bool = False
+    """Whether an asymmetry is a mark that is always shown."""
+    tuning: Tuning = Tuning()
+    profiles: tuple[Profile, ...] = ()
+    """The first that applies replaces the threshold and the tuning, if it has them."""
+
+
 class AnalysisSettings(Section):
     """The analysis. The same images and settings give the same numbers."""
 
@@ -40,6 +109,8 @@ class AnalysisSettings(Section):
     seed: int = Field(default=0, ge=0)
     breast: BreastSettings = BreastSettings()
     masses: MassSettings = MassSettings()
+    density: DensitySettings = DensitySettings()
+    asymmetry: AsymmetrySettings = AsymmetrySettings()
 
     @field_validator("trials")
     @classmethod

@@ -15,6 +15,7 @@ class Pose:
 
     angle_deg: float = 0.0
     is_mirrored: bool = False
+    stretch: float = 1.0
 
 
 @dataclass(frozen=True)

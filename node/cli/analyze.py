@@ -1,7 +1,8 @@
 """`mammocad analyze`."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, get_args
 
 import typer
 
@@ -20,6 +21,7 @@ from node.errors import InputError
 if TYPE_CHECKING:
     from node.imaging.acquisition import Defaults
     from node.results.document import Document
+    from processing.views import Given
 
 
 def analyze(
@@ -34,6 +36,11 @@ def analyze(
     ] = None,
     laterality: Annotated[str, typer.Option(help="L or R, for files that lack one.")] = "",
     view: Annotated[str, typer.Option(help="Such as CC or MLO, for files that lack one.")] = "",
+    density: Annotated[str, typer.Option(help="A reader's category, a to d, for asymmetry.")] = "",
+    age: Annotated[int | None, typer.Option(min=0, max=130, help="In years.")] = None,
+    life_phase: Annotated[
+        str, typer.Option(help="puberty, premenopause, pregnancy, lactation or menopause.")
+    ] = "",
 ) -> None:
     """Analyse files, without a network. Exits with 1 if any study has no complete result."""
     from node import durable
@@ -41,14 +48,16 @@ def analyze(
     from node.work.offline import analyse_studies, take_inventory
 
     config = configured(config_file, workers, coverage, trials)
-    policy = Policy.for_files(
-        config.studies.synthetic_descriptions, _defaults(spacing_mm, laterality, view)
-    )
+    given = _given(density, age, life_phase)
+    defaults = replace(_defaults(spacing_mm, laterality, view), given=given)
+    policy = Policy.for_files(config.studies.synthetic_descriptions, defaults)
     inventory = take_inventory(paths, policy)
     for problem in inventory.unreadable:
         typer.echo(f"NOT ANALYSED {problem}", err=True)
     if not inventory.studies:
         raise InputError("no DICOM study was found")
+    if len(inventory.studies) > 1 and (density or life_phase or age is not None):
+        raise InputError("--density, --age and --life-phase describe one study, but there are more")
     durable.make_folder(out)
     has_failed, document = bool(inventory.unreadable), None
     for outcome in analyse_studies(inventory.studies, config, out):
@@ -74,6 +83,21 @@ def _defaults(spacing_mm: float | None, laterality: str, view: str) -> "Defaults
         raise InputError(f"--view must be one of {', '.join(VIEWS)}")
     checked_mm = None if spacing_mm is None else checked_spacing(spacing_mm)
     return Defaults(checked_mm, SIDE_WORDS.get(laterality.upper(), ""), view.upper())
+
+
+def _given(density: str, age_years: int | None, life_phase: str) -> "Given":
+    from processing.records import CATEGORIES
+    from processing.settings import LifePhase
+    from processing.views import Given
+
+    category = {"": ""} | {w: c for n, c in enumerate(CATEGORIES, 1) for w in (c, str(n))}
+    phase = {"": None} | {name: name for name in get_args(LifePhase)}
+    if density.lower() not in category:
+        raise InputError("--density must be a, b, c or d")
+    if life_phase.lower() not in phase:
+        raise InputError(f"--life-phase must be one of {', '.join(get_args(LifePhase))}")
+    source = "user" if density else ""
+    return Given(category[density.lower()], source, age_years, phase[life_phase.lower()])
 
 
 def _falls_short(document: "Document") -> bool:

@@ -29,6 +29,10 @@ def assess(
     block_size: Annotated[
         int, typer.Option(min=1, help="Side of the block measure's blocks, in pixels.")
     ] = 32,
+    folds: Annotated[
+        int | None,
+        typer.Option(min=2, help="Folds of patients for refitted models; else leave one out."),
+    ] = None,
     compare: Annotated[
         Path | None, typer.Option(dir_okay=False, help="A second configuration to compare.")
     ] = None,
@@ -46,7 +50,7 @@ def assess(
         config=configured(config_file, workers, coverage, trials),
         split=split,
         title=title,
-        choices=Choices(false_marks, block_size),
+        choices=Choices(false_marks, block_size, folds),
         other=configured(compare).analysis if compare else None,
         vary=vary or (),
     )

@@ -18,7 +18,7 @@ def print_result(document: "Document", folder: Path) -> None:
         lines += [
             f"{document.images[sop_uid].label}: {line}" for line in wording.image_lines(image)
         ]
-    lines += wording.set_aside_lines(document)
+    lines += wording.set_aside_lines(document) + wording.study_lines(document)
     lines += [f"COULD NOT ENCODE {error}" for error in document.encoding_errors]
     typer.echo("\n  ".join([f"Study {document.study_uid}", *lines, f"Files: {folder}"]) + "\n")
 

@@ -17,7 +17,7 @@ def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
 
         def advance(title: str, done: int, total: int) -> None:
             if title not in bars:
-                bars[title] = display.add_task(title, total=total)
-            display.update(bars[title], completed=done)
+                bars[title] = display.add_task(title)
+            display.update(bars[title], completed=done, total=total)
 
         yield advance

@@ -1,6 +1,8 @@
 """`mammocad train`: makes the shipped models."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -8,6 +10,7 @@ from typing import Annotated
 import typer
 
 from node.cli.options import Folder, Out
+from node.cli.progress import progress_bars
 from node.errors import InputError
 
 app = typer.Typer(help="Make the models (needs the `train` extra).", no_args_is_help=True)
@@ -25,12 +28,8 @@ def masses(
     from node.datasets.folder import read_fitting_part
     from node.logs import start_logging
 
-    try:
+    with _train_extra():
         from processing.training.mass_fitting import fit
-    except ImportError as error:
-        raise InputError(
-            f"{error.name} is missing; install mammocad with its `train` extra"
-        ) from error
     start_logging()
     images = read_fitting_part(folder)
     out.mkdir(parents=True, exist_ok=True)
@@ -55,19 +54,25 @@ def mass_scores(
     from processing.assessment.scoring import Case
     from processing.masses.model import MassModel
     from processing.masses.network import NetworkStage
+    from processing.network import Network
     from processing.pipeline import analyse_image
     from processing.settings import AnalysisSettings
     from processing.training.mass_calibration import RAW, calibrate
 
     settings = AnalysisSettings(trials=0)
-    stages = [NetworkStage(MassModel((out / "masses.onnx").read_bytes(), RAW), settings.masses)]
+    stages = [
+        NetworkStage(MassModel(Network((out / "masses.onnx").read_bytes()), RAW), settings.masses)
+    ]
     images = {each: read_folder(each) for each in (*scale, thresholds)}
     cases = {
-        each: [Case(0, i.truth, analyse_image(load_mammogram(i), settings, stages)) for i in listed]
+        each: [
+            Case(0, i.truth, analyse_image(load_mammogram(i), settings, stages).result)
+            for i in listed
+        ]
         for each, listed in images.items()
     }
     calibration = calibrate([case for each in scale for case in cases[each]], cases[thresholds])
-    (out / "masses.json").write_text(json.dumps(asdict(calibration), indent=2) + "\n")
+    _write(out / "masses.json", asdict(calibration))
     seen = {
         "fit": read_fitting_part(folder),
         "choose": read_folder(folder, VALIDATION),
@@ -75,3 +80,100 @@ def mass_scores(
     }
     write_seen(out / f"masses{SUFFIX}", seen)
     typer.echo(calibration)
+
+
+@app.command()
+def anatomy(
+    folder: Folder,
+    out: Out,
+    graded: Annotated[
+        Path, typer.Option(help="A labelled folder with densities, for its `train`.")
+    ],
+    steps: Annotated[int, typer.Option(min=40, help="Batches of 16 images.")] = 2400,
+    folds: Annotated[
+        int | None, typer.Option(min=2, help="Cross-validate over FOLDER's patients instead.")
+    ] = None,
+    seed: int = 0,
+) -> None:
+    """Fit the anatomy network to FOLDER's masks and another folder's densities."""
+    from node.datasets.arrays import anatomy_example
+    from node.datasets.exposure import SUFFIX, write_seen
+    from node.datasets.folder import VALIDATION, LabelledImage, read_fitting_part, read_folder
+    from node.logs import start_logging
+    from node.reports.assessment.wording import overlap_text
+    from node.work.fitting import held_out_anatomy
+    from processing.training import splits
+
+    with _train_extra():
+        from processing.training.anatomy_network import fit
+    start_logging()
+    outlined, others = read_folder(folder), read_fitting_part(graded)
+
+    def trained(images: list[LabelledImage], place: Path) -> Path:
+        place.mkdir(parents=True, exist_ok=True)
+        return fit([anatomy_example(i) for i in images + others], place, steps=steps, seed=seed)
+
+    if folds is None:
+        typer.echo(trained(outlined, out))
+        seen = {"fit": outlined + others, "choose": read_folder(graded, VALIDATION)}
+        write_seen(out / f"anatomy{SUFFIX}", seen)
+        return
+    fold_of, tests = splits.folds((image.truth.patient for image in outlined), folds), []
+    for fold in range(folds):
+        seen_images = [image for image in outlined if fold_of[image.truth.patient] != fold]
+        unseen = [image for image in outlined if fold_of[image.truth.patient] == fold]
+        tests.append((trained(seen_images, out / f"fold-{fold + 1}"), unseen))
+    typer.echo("\n".join(map(overlap_text, held_out_anatomy(tests))))
+
+
+@app.command()
+def density(folder: Folder, out: Out) -> None:
+    """Fit the scale from the shipped network's grade to FOLDER's categories."""
+    from node.datasets.exposure import SUFFIX, write_seen
+    from node.datasets.folder import read_folder
+    from node.work.fitting import analysed_studies
+    from processing.assessment.grading import fitted_scale, graded_units
+
+    images = read_folder(folder)
+    with progress_bars() as progress:
+        scale = fitted_scale(list(graded_units(analysed_studies(images, out, progress))))
+    _write(out / "density.json", asdict(scale))
+    write_seen(out / f"density{SUFFIX}", {"fit": images})
+    typer.echo(scale)
+
+
+@app.command()
+def asymmetry(
+    folder: Folder,
+    out: Out,
+    thresholds: Annotated[
+        Path, typer.Option(help="The labelled folder whose benign studies set the thresholds.")
+    ],
+) -> None:
+    """Fit the asymmetry machines to FOLDER's pairs, as the other shipped models see them."""
+    from node.datasets.exposure import SUFFIX, write_seen
+    from node.datasets.folder import read_folder
+    from node.work.fitting import analysed_studies, asymmetry_machines
+
+    seen = {"fit": read_folder(folder), "calibrate": read_folder(thresholds)}
+    with progress_bars() as progress:
+        machines = asymmetry_machines(*(analysed_studies(x, out, progress) for x in seen.values()))
+    _write(out / "asymmetry.json", {method: asdict(svm) for method, svm in machines.items()})
+    write_seen(out / f"asymmetry{SUFFIX}", seen)
+    typer.echo(machines)
+
+
+@contextmanager
+def _train_extra() -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        raise InputError(
+            f"{error.name} is missing; install mammocad with its `train` extra"
+        ) from error
+
+
+def _write(path: Path, parameters: object) -> None:
+    # Further digits are the optimiser's noise.
+    rounded = json.loads(json.dumps(parameters), parse_float=lambda text: round(float(text), 4))
+    path.write_text(json.dumps(rounded, indent=2) + "\n")

@@ -4,14 +4,18 @@ import cv2
 import numpy as np
 from pydicom import dcmread
 
-from node.datasets.folder import LabelledImage
+from node.datasets.folder import LabelledImage, true_anatomy
 from node.imaging.acquisition import read_acquisition
 from node.imaging.decoding import stored_values
 from node.imaging.mammogram import read_mammogram
-from processing.anatomy.breast import find_breast
-from processing.images import Mammogram, transform
+from processing.anatomy import encoding
+from processing.anatomy.breast import Breast, find_breast
+from processing.anatomy.pectoral import shows_muscle
+from processing.images import Mammogram, Mask, pixel_centres_mm, transform
 from processing.masses.network import KIND
 from processing.masses.outline import VERTICES
+from processing.records import CATEGORIES
+from processing.training import anatomy_samples
 from processing.training.mass_patches import Example, KnownMass
 
 
@@ -19,6 +23,34 @@ def load_mammogram(image: LabelledImage) -> Mammogram:
     """Read an image just as the node would."""
     dataset = dcmread(image.path)
     return read_mammogram(dataset, stored_values(dataset), read_acquisition(dataset))
+
+
+def anatomy_example(image: LabelledImage) -> anatomy_samples.Example:
+    """Return an image with its outlines, if any, on the network's grid."""
+    mammogram = load_mammogram(image)
+    breast = find_breast(mammogram)
+    extent = encoding.extent(breast.mask)
+    masks = {
+        part: encoding.shrunk(_on_grid(mask, mammogram, breast)[extent])
+        for part, mask in true_anatomy(image).items()
+    }
+    density = image.truth.density
+    return anatomy_samples.Example(
+        pixels=encoding.shrunk(breast.pixels[extent]),
+        cover=encoding.shrunk(breast.mask[extent]),
+        grade=CATEGORIES.index(density) if density in CATEGORIES else np.nan,
+        is_oblique=shows_muscle(mammogram.view),
+        breast=masks.get("breast"),
+        muscle=masks.get("pectoral"),
+        dense=masks.get("dense"),
+    )
+
+
+def _on_grid(mask: Mask, mammogram: Mammogram, breast: Breast) -> Mask:
+    centres_mm = pixel_centres_mm(breast.mask.shape, breast.spacing_mm)
+    source = transform(mammogram.source_from_mm, centres_mm).astype(int)
+    columns, rows = np.moveaxis(np.clip(source, 0, np.subtract(mask.shape[::-1], 1)), -1, 0)
+    return np.asarray(mask[rows, columns], bool)
 
 
 def mass_example(image: LabelledImage) -> Example:

@@ -7,8 +7,7 @@ from statistics import mean
 
 from pydicom import dcmread
 
-from node.datasets.files import read_mask
-from node.datasets.folder import ANATOMY, LabelledImage
+from node.datasets.folder import LabelledImage, anatomy_by_reader, true_anatomy
 from node.errors import InputError
 from node.imaging.acquisition import Acquisition
 from node.imaging.attributes import device_name, numbers
@@ -18,6 +17,7 @@ from node.intake.selection import select
 from processing.assessment.reference import agreement
 from processing.assessment.scoring import Case
 from processing.assessment.truth import KINDS
+from processing.images import Mask
 from processing.records import ImageResult
 
 UNKNOWN_TRUTH = "its truth is unknown"
@@ -40,11 +40,22 @@ class Member:
         """How it was taken, if its header says."""
         return self.description.acquisition if self.description else None
 
+    def true_anatomy(self) -> dict[str, Mask]:
+        """Return its masks, which must have its size."""
+        masks = true_anatomy(self.image)
+        for part, mask in masks.items():
+            if all(self.shape) and mask.shape != self.shape:
+                raise InputError(f"the {part} mask of {self.image.name} is not of its size")
+        return masks
+
     def case(self, result: ImageResult) -> Case:
         """Put its truth beside an analysis."""
         spacing = self.acquisition.spacing if self.acquisition else None
         spacing_mm = (spacing.x_mm, spacing.y_mm) if spacing else None
-        return Case(self.number, self.image.truth, result, self.shape, spacing_mm, self.device)
+        side = self.acquisition.laterality if self.acquisition else ""
+        return Case(
+            self.number, self.image.truth, result, self.shape, spacing_mm, self.device, side
+        )
 
 
 @dataclass(frozen=True)
@@ -72,31 +83,43 @@ def gather(images: Sequence[LabelledImage], policy: Policy) -> Cohort:
     reasons = {id(description): reason for description, reason in selection.set_aside}
     cohort = Cohort([], [])
     for each in listed:
-        truth = each.image.truth
-        is_unknown = truth.is_malignant is None and all(truth.shows(k) is None for k in KINDS)
-        if reason := UNKNOWN_TRUTH if is_unknown else reasons.get(id(each.description)):
+        if reason := reasons.get(id(each.description)) if _has_truth(each.image) else UNKNOWN_TRUTH:
             cohort.left_out.append((each, reason))
         else:
             _check_boxes(each)
+            each.true_anatomy()  # now, and not after the analysis
             cohort.members.append(each)
     return cohort
+
+
+def studies_of(members: Sequence[Member]) -> list[dict[str, Member]]:
+    """Group the readable images by the table's study or, if that is blank, the header's."""
+    studies: dict[tuple[str, str], dict[str, Member]] = defaultdict(dict)
+    for member in members:
+        if (header := member.description) and member.acquisition:
+            truth = member.image.truth
+            key = f"{header.sop_uid} {member.number}"  # sorts as the node's keys do
+            studies[truth.patient, truth.study or header.study_uid][key] = member
+    return list(studies.values())
 
 
 def anatomy_agreement(members: Sequence[Member]) -> tuple[AnatomyAgreement, ...]:
     """Merge the readers' masks by vote, wherever an image has several, and compare each with it."""
     dice = defaultdict(list)
     for member in members:
-        for part in ANATOMY:
-            paths = member.image.anatomy[part]
-            masks = {reader: read_mask(path) for reader, path in paths.items() if len(paths) > 1}
-            if len({mask.shape for mask in masks.values()}) > 1:
-                raise InputError(f"the {part} masks of {member.image.name} differ in size")
-            for reader, overlap in agreement(masks).items() if masks else ():
+        for part, masks in anatomy_by_reader(member.image):
+            for reader, overlap in agreement(masks).items() if len(masks) > 1 else ():
                 dice[part, reader].append(overlap)
     return tuple(
         AnatomyAgreement(*key, len(each), round(mean(each), 4))
         for key, each in sorted(dice.items())
     )
+
+
+def _has_truth(image: LabelledImage) -> bool:
+    answers = [image.truth.is_malignant, *map(image.truth.shows, KINDS)]
+    has_tissue = bool(image.truth.density) or any(image.anatomy.values())
+    return has_tissue or any(answer is not None for answer in answers)
 
 
 def _member(number: int, image: LabelledImage, policy: Policy) -> Member:

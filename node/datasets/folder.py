@@ -1,14 +1,16 @@
 """A labelled folder: DICOM images with `images.csv` and `lesions.csv`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from node.datasets.files import Files
+from node.datasets.files import Files, read_mask
 from node.datasets.tables import Row, read_table
 from node.datasets.truth_rows import CORNERS, read_truth, reader_of, readers_of
 from node.errors import InputError
 from processing.assessment.truth import Truth
+from processing.assessment.voting import voted_mask
+from processing.images import Mask
 from processing.training.splits import is_validation
 
 ANATOMY = ("breast", "dense", "pectoral")
@@ -63,6 +65,21 @@ def read_folder(folder: Path, split: str | None = None) -> list[LabelledImage]:
 def read_fitting_part(folder: Path) -> list[LabelledImage]:
     """Read the images that a model may be fitted to: `train`, less its validation fifth."""
     return [image for image in read_folder(folder, "train") if not _is_in(image, VALIDATION)]
+
+
+def true_anatomy(image: LabelledImage) -> dict[str, Mask]:
+    """Return the masks that an image has, each merged from its readers' by vote."""
+    return {part: voted_mask(list(masks.values())) for part, masks in anatomy_by_reader(image)}
+
+
+def anatomy_by_reader(image: LabelledImage) -> Iterator[tuple[str, dict[str, Mask]]]:
+    """Yield each part that an image has masks of, with every reader's."""
+    for part, paths in image.anatomy.items():
+        masks = {reader: read_mask(path) for reader, path in paths.items()}
+        if len({mask.shape for mask in masks.values()}) > 1:
+            raise InputError(f"the {part} masks of {image.name} differ in size")
+        if masks:
+            yield part, masks
 
 
 def _is_in(image: LabelledImage, split: str) -> bool:

@@ -51,7 +51,13 @@ def read_truth(
         outvoted_marks=sum(len(m.readers) for m in marked) - sum(len(x.readers) for x in lesions),
         lesions=lesions,
         readers=readers,
+        assessment=voted_label(_assessment(row) for row in rows) or "",
     )
+
+
+def _assessment(row: Row) -> str | None:
+    digit = re.search("[0-6]", row.text("birads"))
+    return digit[0] if digit else None
 
 
 def _check_repeats(rows: list[Row]) -> None:

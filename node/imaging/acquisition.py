@@ -4,9 +4,12 @@ from dataclasses import dataclass
 
 from pydicom import Dataset, uid
 
-from node.imaging.attributes import text, values
+from node.imaging.attributes import calendar_date, clock_time, text, values
+from node.imaging.orientation import turn_from_header
+from node.imaging.patient import read_given
 from node.imaging.spacing import Spacing, read_spacing
 from node.imaging.views import read_laterality, read_modifiers, read_view
+from processing.views import Exposure, Given
 
 
 @dataclass(frozen=True)
@@ -16,6 +19,8 @@ class Defaults:
     spacing_mm: float | None = None
     laterality: str = ""
     view: str = ""
+    given: Given = Given()  # noqa: RUF009 - frozen
+    """This alone wins over the header."""
 
 
 NO_DEFAULTS = Defaults()
@@ -32,6 +37,23 @@ class Acquisition:
     patient_orientation: tuple[str, ...]
     is_raw: bool
     has_implant: bool
+    is_partial: bool
+    taken_at: str
+    """Date and time as in DICOM, as far as they are known."""
+    given: Given
+
+    @property
+    def exposure(self) -> Exposure:
+        """What the analysis of a study needs of all this."""
+        return Exposure(
+            side=self.laterality,
+            view=self.view,
+            modifiers=self.modifiers,
+            is_partial=self.is_partial,
+            is_raw=self.is_raw,
+            is_oriented=bool(turn_from_header(self.patient_orientation, self.laterality)),
+            taken_at=self.taken_at,
+        )
 
     @property
     def label(self) -> str:
@@ -51,4 +73,15 @@ def read_acquisition(dataset: Dataset, defaults: Defaults = NO_DEFAULTS) -> Acqu
         is_raw=dataset.get("SOPClassUID") == uid.DigitalMammographyXRayImageStorageForProcessing
         or text(dataset, "PresentationIntentType") == "FOR PROCESSING",
         has_implant=text(dataset, "BreastImplantPresent") == "YES",
+        is_partial=text(dataset, "PartialView") == "YES",
+        taken_at=_taken_at(dataset),
+        given=read_given(dataset, defaults.given),
     )
+
+
+def _taken_at(dataset: Dataset) -> str:
+    for event in ("Acquisition", "Content", "Series"):
+        day = calendar_date(dataset, f"{event}Date") or calendar_date(dataset, "StudyDate")
+        if time := clock_time(dataset, f"{event}Time"):
+            return f"{day:%Y%m%d}{time}" if day else time
+    return ""

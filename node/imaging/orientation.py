@@ -37,10 +37,10 @@ class Turn:
 
 def upright_turn(patient_orientation: tuple[str, ...], laterality: str, pixels: Pixels) -> Turn:
     """Return the turn that puts the chest wall on the left and the axilla at the top."""
-    return _from_header(patient_orientation, laterality) or _from_pixels(pixels)
+    return turn_from_header(patient_orientation, laterality) or _from_pixels(pixels)
 
 
-def _from_header(patient_orientation: tuple[str, ...], laterality: str) -> Turn | None:
+def turn_from_header(patient_orientation: tuple[str, ...], laterality: str) -> Turn | None:
     """Patient Orientation names where rows and columns run to (PS3.3 C.7.6.1.1.1)."""
     if len(patient_orientation) != 2:
         return None

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from processing.images import Floats, Mammogram, transform
+from processing.outlines import Affine
 from processing.records import Finding, Point
 
 Grey = NDArray[np.uint8]
-Affine = tuple[tuple[float, float, float], tuple[float, float, float]]
 
 PICTURE_HEIGHT_PX = 1640
 # A mark stands this far off the lesion, whose margin is what a reader looks at.

@@ -12,6 +12,7 @@ from node import durable
 from node.config import ResultKind
 from node.reports.overlay import draw_overlay
 from node.reports.picture import Grey, Picture, as_png
+from node.reports.study_picture import draw_study
 from node.results.cad_sr import cad_sr
 from node.results.captures import captures
 from node.results.document import DOCUMENT_FILE, Document, Reference, ResultObject, write_document
@@ -20,8 +21,10 @@ from node.results.measurements import measurement_report
 from node.results.presentation_state import presentation_states
 from processing.pipeline import failure_reason
 
+STUDY_PNG = "study.png"
 _OWN_FILE = re.compile(
-    r"(cad-sr|measurements|(capture|presentation-state)-\d+)\.dcm|view-\d+-.*\.png|result\.json"
+    r"(cad-sr|measurements|(capture|presentation-state)-\d+)\.dcm|(view-\d+-.*|study)\.png"
+    r"|result\.json"
 )
 
 
@@ -52,10 +55,14 @@ def encode_answer(
 
     @cache
     def overlays() -> dict[str, Grey]:
-        return {
-            each: draw_overlay(document, each, pictures.get(each))
-            for each in document.result.images
+        """By file name."""
+        views = {
+            _png_name(number, document.images[each].label): draw_overlay(
+                document, each, pictures.get(each)
+            )
+            for number, each in enumerate(document.result.images, 1)
         }
+        return views | {STUDY_PNG: draw_study(document, pictures)} if views else {}
 
     encoders: dict[ResultKind, tuple[str, Callable[[], list[Dataset]]]] = {
         "cad-sr": ("cad-sr.dcm", lambda: cad_sr(document, headers)),
@@ -77,15 +84,11 @@ def encode_answer(
                 )
                 objects.append(ResultObject(kind, name, reference))
             if kind == "captures":
-                files |= _pngs(document, overlays())
+                files |= {name: as_png(pixels) for name, pixels in overlays().items()}
         except Exception as error:  # headers from the field break encoders in ways nobody foresees
             errors.append(f"{kind}: {failure_reason(error)}")
     return Answer(replace(document, objects=tuple(objects), encoding_errors=tuple(errors)), files)
 
 
-def _pngs(document: Document, overlays: Mapping[str, Grey]) -> dict[str, bytes]:
-    files = {}
-    for number, (sop_uid, pixels) in enumerate(overlays.items(), 1):
-        words = re.findall("[A-Za-z]+", document.images[sop_uid].label)
-        files[f"view-{number}-{'-'.join(words)}.png"] = as_png(pixels)
-    return files
+def _png_name(number: int, label: str) -> str:
+    return f"view-{number}-{'-'.join(re.findall('[A-Za-z]+', label))}.png"

@@ -94,8 +94,12 @@ def language() -> Dataset:
 def tracking(document: Document, sop_uid: str, finding: Finding) -> list[Dataset]:
     """TID 4108. The UID is the same in both SRs, and in a revision that keeps the mark."""
     label = f"{document.images[sop_uid].label} {finding_name(finding)}"
-    entropy = [document.study_uid, sop_uid, finding.id, str(finding.geometry.centre)]
-    unique = uid.generate_uid(entropy_srcs=entropy)
+    return tracked(label, document.study_uid, sop_uid, finding.id, str(finding.geometry.centre))
+
+
+def tracked(label: str, *identity: str) -> list[Dataset]:
+    """Return a tracking identifier, with a UID that follows from `identity`."""
+    unique = uid.generate_uid(entropy_srcs=list(identity))
     return [
         text(OBSERVATION, dcm(112039, "Tracking Identifier"), label),
         content_item(OBSERVATION, "UIDREF", dcm(112040, "Tracking Unique Identifier"), UID=unique),

@@ -1,4 +1,4 @@
-"""The Measurement Report (PS3.16 TID 1500): each mark's numbers with their uncertainty."""
+"""The Measurement Report (PS3.16 TID 1500): every number with its uncertainty."""
 
 from collections.abc import Iterator, Mapping
 
@@ -18,16 +18,43 @@ from node.results.content import (
 )
 from node.results.document import Document
 from node.results.envelope import IMPLEMENTATION_UID, item, new_series
-from node.results.vocabulary import KINDS, PRIVATE_SCHEME, QUANTITIES, UNITS, Code, dcm, sct
-from processing.records import Finding, Quantity
+from node.results.vocabulary import (
+    CATEGORIES,
+    COMPOSITION,
+    DENSITIES,
+    KINDS,
+    LATERALITY,
+    PRIVATE_SCHEME,
+    QUANTITIES,
+    SIDES,
+    UNITS,
+    Code,
+    dcm,
+    private,
+    sct,
+)
+from processing.records import Asymmetry, Density, Finding, Pair, Quantity
+from processing.views import SIDE_NAMES
 
 # The standard has no codes for these. CID 225's ranges are offsets and name no coverage.
-STANDARD_UNCERTAINTY = Code("U-STANDARD", PRIVATE_SCHEME, "Standard uncertainty")
-INTERVAL_LOW = Code("U-LOW", PRIVATE_SCHEME, "Lower end of shortest coverage interval")
-INTERVAL_HIGH = Code("U-HIGH", PRIVATE_SCHEME, "Upper end of shortest coverage interval")
-COVERAGE = Code("U-COVERAGE", PRIVATE_SCHEME, "Coverage probability")
-TRIALS = Code("U-TRIALS", PRIVATE_SCHEME, "Monte Carlo trials")
-FOUND_SHARE = Code("U-FOUND", PRIVATE_SCHEME, "Share of trials in which it is found")
+STANDARD_UNCERTAINTY = private("U-STANDARD", "Standard uncertainty")
+INTERVAL_LOW = private("U-LOW", "Lower end of shortest coverage interval")
+INTERVAL_HIGH = private("U-HIGH", "Upper end of shortest coverage interval")
+COVERAGE = private("U-COVERAGE", "Coverage probability")
+TRIALS = private("U-TRIALS", "Monte Carlo trials")
+FOUND_SHARE = private("U-FOUND", "Share of trials in which it is found")
+SOURCE_ENDS = {
+    "noise": (
+        private("U-NOISE-LOW", "Lower end under image noise alone"),
+        private("U-NOISE-HIGH", "Upper end under image noise alone"),
+    ),
+    "density": (
+        private("U-DENSITY-LOW", "Lower end with density one category off"),
+        private("U-DENSITY-HIGH", "Upper end with density one category off"),
+    ),
+}
+THRESHOLD = private("A-THRESHOLD", "Lowest degree that is called an asymmetry")
+FINDING, COMMENT = dcm(121071, "Finding"), dcm(121106, "Comment")
 UPPER_RANGE = sct(371886008, "+, range of upper measurement uncertainty")
 LOWER_RANGE = sct(371885007, "-, range of lower measurement uncertainty")
 
@@ -41,9 +68,12 @@ def measurement_report(document: Document, headers: Mapping[str, Dataset]) -> li
         for sop_uid, image in document.result.images.items()
         for mark in image.marks
     ]
-    comments = (
-        content.text(CONTAINS, dcm(121106, "Comment"), line) for line in wording.summary(document)
-    )
+    result = document.result
+    groups += [
+        _density_group(document, x.side, x.density) for x in result.compositions if x.density
+    ]
+    groups += [_pair_group(document, x, x.asymmetry) for x in result.pairs if x.asymmetry]
+    comments = (content.text(CONTAINS, COMMENT, line) for line in wording.summary(document))
     root = container(
         CONTAINS,
         dcm(126000, "Imaging Measurement Report"),
@@ -63,7 +93,7 @@ def measurement_report(document: Document, headers: Mapping[str, Dataset]) -> li
     report.CodingSchemeIdentificationSequence = [
         item(
             CodingSchemeDesignator=PRIVATE_SCHEME,
-            CodingSchemeName=f"{PRODUCT} measurement uncertainty",
+            CodingSchemeName=f"{PRODUCT} measurements",
         )
     ]
     return [report]
@@ -85,7 +115,7 @@ def _measurement_group(document: Document, sop_uid: str, finding: Finding) -> Da
     reference = document.images[sop_uid].reference
     items = [
         *content.tracking(document, sop_uid, finding),
-        coded(CONTAINS, dcm(121071, "Finding"), KINDS[finding.kind].code),
+        coded(CONTAINS, FINDING, KINDS[finding.kind].code),
     ]
     if finding.is_required:
         source = content.image(SELECTED_FROM, None, reference)
@@ -97,19 +127,64 @@ def _measurement_group(document: Document, sop_uid: str, finding: Finding) -> Da
     items += [_measurement(quantity) for quantity in finding.quantities]
     if finding.found_share is not None:
         items.append(number(CONTAINS, FOUND_SHARE, 100 * finding.found_share, UNITS["%"]))
+    items += [
+        coded(CONTAINS, concept, values[finding.categories[name]])
+        for name, (concept, values) in CATEGORIES.items()
+        if name in finding.categories
+    ]
     if not finding.is_required:
-        remark = f"Optional mark, at operating point {finding.operating_point} of the CAD SR."
-        items.append(content.text(CONTAINS, dcm(121106, "Comment"), remark))
+        has_points = document.result.algorithm(finding.kind).optional_points
+        point = f", at operating point {finding.operating_point}" if has_points else ""
+        items.append(content.text(CONTAINS, COMMENT, f"Optional mark{point} of the CAD SR."))
+    return _group(1410 if finding.is_required else 1501, *items)
+
+
+def _density_group(document: Document, side: str, density: Density) -> Dataset:
+    label = f"{SIDE_NAMES.get(side, 'study')} density"
+    chances = (
+        number(CONTAINS, private(f"D-P-{c.upper()}", f"Probability of density {c}"), p, UNITS["1"])
+        for c, p in density.probabilities.items()
+    )
+    return _group(
+        1501,
+        *content.tracked(label, document.study_uid, label),
+        coded(CONTAINS, FINDING, COMPOSITION),
+        _measurement(density.percent),
+        _measurement(density.grade),
+        *chances,
+        coded(CONTAINS, LATERALITY, SIDES[side]),
+        coded(CONTAINS, COMPOSITION, DENSITIES[density.category]),
+    )
+
+
+def _pair_group(document: Document, pair: Pair, asymmetry: Asymmetry) -> Dataset:
+    """It names no finding: every pair has a degree, and only some an asymmetry."""
+    label = f"{pair.view} pair"
+    ends = (
+        number(PROPERTY, code, end, UNITS["1"])
+        for source, interval in asymmetry.intervals.items()
+        for code, end in zip(SOURCE_ENDS[source], interval, strict=True)
+    )
+    return _group(
+        1501,
+        *content.tracked(label, document.study_uid, *pair.images.values()),
+        _measurement(asymmetry.degree, *ends),
+        number(CONTAINS, THRESHOLD, asymmetry.degree.threshold or 0, UNITS["1"]),
+    )
+
+
+def _group(template: int, *items: Dataset) -> Dataset:
     group = container(CONTAINS, dcm(125007, "Measurement Group"), *items)
-    template = "1410" if finding.is_required else "1501"
-    group.ContentTemplateSequence = [item(MappingResource="DCMR", TemplateIdentifier=template)]
+    group.ContentTemplateSequence = [item(MappingResource="DCMR", TemplateIdentifier=str(template))]
     return group
 
 
-def _measurement(quantity: Quantity) -> Dataset:
+def _measurement(quantity: Quantity, *properties: Dataset) -> Dataset:
     """TID 300."""
     name, unit = QUANTITIES[quantity.name].code, UNITS[quantity.unit]
-    return number(CONTAINS, name, quantity.estimate, unit, *_uncertainty(quantity, unit))
+    return number(
+        CONTAINS, name, quantity.estimate, unit, *_uncertainty(quantity, unit), *properties
+    )
 
 
 def _uncertainty(quantity: Quantity, unit: Code) -> Iterator[Dataset]:
@@ -121,4 +196,4 @@ def _uncertainty(quantity: Quantity, unit: Code) -> Iterator[Dataset]:
         yield number(PROPERTY, INTERVAL_LOW, spread.low, unit)
         yield number(PROPERTY, INTERVAL_HIGH, spread.high, unit)
         yield number(PROPERTY, COVERAGE, 100 * spread.coverage, UNITS["%"])
-        yield number(PROPERTY, TRIALS, spread.trials, Code("1", "UCUM", "no units"))
+        yield number(PROPERTY, TRIALS, spread.trials, UNITS["1"])

@@ -3,10 +3,12 @@
 from collections import Counter
 
 from node.results.document import Document
-from node.results.vocabulary import KINDS, NEVER_SEARCHED, QUANTITIES
-from processing.records import Finding, ImageResult, Quantity
+from node.results.vocabulary import CATEGORIES, KINDS, NEVER_SEARCHED, QUANTITIES
+from processing.records import BOTH, Density, Finding, ImageResult, Outcome, Pair, Quantity, Status
+from processing.views import SIDE_NAMES
 
 LIMITS = f"Not searched for: {', '.join(NEVER_SEARCHED)}."
+_SOURCES = {"noise": "under noise alone", "density": "with the density one category off"}
 
 
 def quantity_text(quantity: Quantity) -> str:
@@ -14,7 +16,8 @@ def quantity_text(quantity: Quantity) -> str:
     measure, spread = QUANTITIES[quantity.name], quantity.uncertainty
     form = f".{measure.decimals}f"
     interval = f" ({spread.low:{form}} to {spread.high:{form}})" if spread else ""
-    return f"{measure.word} {quantity.estimate:{form}} {quantity.unit}{interval}"
+    unit = "" if quantity.unit == "1" else f" {quantity.unit}"
+    return f"{measure.word} {quantity.estimate:{form}}{unit}{interval}"
 
 
 def finding_name(finding: Finding) -> str:
@@ -23,8 +26,72 @@ def finding_name(finding: Finding) -> str:
 
 
 def finding_text(finding: Finding) -> str:
-    """Return a finding's name and numbers."""
-    return f"{finding_name(finding)}: {', '.join(map(quantity_text, finding.quantities))}"
+    """Return a finding's name, numbers and position."""
+    numbers = ", ".join(map(quantity_text, finding.quantities))
+    return "; ".join(filter(None, [f"{finding_name(finding)}: {numbers}", position_text(finding)]))
+
+
+def position_text(finding: Finding) -> str:
+    """Return, for example, "left, upper outer, 2 o'clock, middle third"."""
+    return ", ".join(finding.categories[name] for name in CATEGORIES if name in finding.categories)
+
+
+def density_text(density: Density) -> str:
+    """Return the category with every category's probability, and the dense area."""
+    chances = ", ".join(f"{name} {chance:.2f}" for name, chance in density.probabilities.items())
+    return f"{density.category} (probability {chances}), {quantity_text(density.percent)}"
+
+
+def density_lines(document: Document) -> list[str]:
+    """Return each breast's density, and the study's."""
+    lines = []
+    for each in document.result.compositions:
+        title = f"Density, {SIDE_NAMES.get(each.side, 'study')}"
+        if not each.density:
+            lines.append(f"{title}: {_not_assessed(each.outcome)}")
+        elif each.side == BOTH:
+            graded = [x for x in document.result.compositions if x.density and x.side != BOTH]
+            basis = "denser breast" if len(graded) > 1 else "one breast assessed"
+            lines.append(f"{title}: {each.density.category}, as in the {basis}")
+        else:
+            lines.append(f"{title}: {density_text(each.density)}")
+    return lines
+
+
+def asymmetry_lines(document: Document, pair: Pair) -> list[str]:
+    """Return a pair's degree and verdict, and then what each of two sources does to it."""
+    title, found = f"Asymmetry, {pair.view}", pair.asymmetry
+    if not found:
+        return [f"{title}: {_not_assessed(pair.outcome)}"]
+    labels = " against ".join(document.images[each].label for each in pair.images.values())
+    verdict = "reaches" if found.reaches_threshold else "is below"
+    verdict += f" the threshold {found.degree.threshold:g}"
+    if found.reaches_threshold and not found.is_called:
+        verdict += ", but the other view does not confirm it"
+    places = [
+        f"; more tissue: {position_text(mark)}"
+        for sop_uid in pair.images.values()
+        for mark in document.result.images[sop_uid].marks
+        if mark.kind == pair.outcome.kind
+    ]
+    profile = f", profile {found.profile}" if found.profile else ""
+    details = [
+        f"{labels}, at the {found.density_source}'s density {found.density_category}{profile}"
+    ]
+    details += [
+        f"{_SOURCES[source]} {low:.2f} to {high:.2f}"
+        for source, (low, high) in found.intervals.items()
+    ]
+    return [
+        f"{title}: {quantity_text(found.degree)} {verdict}{''.join(places)}",
+        "; ".join(details),
+    ]
+
+
+def study_lines(document: Document) -> list[str]:
+    """Return density and asymmetry."""
+    pairs = [". ".join(asymmetry_lines(document, pair)) for pair in document.result.pairs]
+    return density_lines(document) + pairs
 
 
 def image_lines(image: ImageResult) -> list[str]:
@@ -70,7 +137,8 @@ def headline(document: Document) -> str:
         f"{counted(count, 'mark') if count else 'No marks'} in {counted(len(searched), 'image')} "
         f"searched for {sought}. Highest {quantity_text(result.score)}."
     )
-    return sentence if result.is_complete else f"INCOMPLETE: an image failed. {sentence}"
+    what = "an image" if any(image.failures for image in result.images.values()) else "an analysis"
+    return sentence if result.is_complete else f"INCOMPLETE: {what} failed. {sentence}"
 
 
 def method(document: Document) -> str:
@@ -87,7 +155,8 @@ def method(document: Document) -> str:
 
 def summary(document: Document) -> list[str]:
     """Return all that a reader must know beside the marks."""
-    return [document.notice, headline(document), *gaps(document), LIMITS, method(document)]
+    results = [headline(document), *gaps(document), *study_lines(document)]
+    return [document.notice, *results, LIMITS, method(document)]
 
 
 def counted(count: int, noun: str) -> str:
@@ -97,4 +166,11 @@ def counted(count: int, noun: str) -> str:
 
 def _caveats(image: ImageResult) -> list[str]:
     failures = [f"NOT ANALYSED for {KINDS[f.kind].plural}: {f.reason}" for f in image.failures]
+    if image.anatomy_failure:
+        failures.append(f"NOT ANALYSED for anatomy and density: {image.anatomy_failure}")
     return failures + list(image.notes)
+
+
+def _not_assessed(outcome: Outcome) -> str:
+    words = "NOT ASSESSED" if outcome.status is Status.FAILED else "not assessed"
+    return f"{words} ({outcome.reason})"

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -20,13 +21,17 @@ from node.results.vocabulary import KINDS
 from node.work.cohort_analysis import CohortAnalyser, Progress
 from node.work.tasks import ImageReport, software_versions
 from node.work.workers import Workers
+from processing.anatomy.model import shipped_model
 from processing.assessment import influence
 from processing.assessment.comparison import Arm, compare
+from processing.assessment.grading import gradings
 from processing.assessment.influence import Influence
+from processing.assessment.overlap import Overlap, overlaps, part_agreements
+from processing.assessment.pairs import pair_performance
 from processing.assessment.performance import Choices, measure
 from processing.assessment.resampling import Resampler
 from processing.assessment.scoring import Case
-from processing.pipeline import configured_algorithms
+from processing.pipeline import configured_algorithms, configured_analyses
 from processing.settings import AnalysisSettings
 
 ALL_PARAMETERS = "all"
@@ -55,23 +60,32 @@ def assess_folder(request: Request, progress: Progress) -> Assessment:
     if not cohort.members:
         reasons = "; ".join(sorted({reason for _, reason in cohort.left_out}))
         raise InputError(f"every image is left out: {reasons}")
-    with (
-        ThreadPoolExecutor(config.workers) as threads,
-        Workers.for_analysis(config.workers, config.analysis) as workers,
-    ):
-        analyser = CohortAnalyser(cohort.members, workers, threads, request.out / "cache", progress)
+    with analysing(cohort, config, request.out, progress) as analyser:
         assessment, cases = _assessment(request, cohort, analyser, varied)
         pictures = analyser.pictures(shown_cases(assessment.performance))
     write_assessment(assessment, cohort, cases, pictures, request.out)
     return assessment
 
 
+@contextmanager
+def analysing(
+    cohort: Cohort, config: Config, out: Path, progress: Progress
+) -> Iterator[CohortAnalyser]:
+    """Start the workers for a cohort, with their cache in `out`."""
+    with (
+        ThreadPoolExecutor(config.workers) as threads,
+        Workers.for_analysis(config.workers, config.analysis) as workers,
+    ):
+        yield CohortAnalyser(cohort.members, workers, threads, out / "cache", progress)
+
+
 def _assessment(
     request: Request, cohort: Cohort, analyser: CohortAnalyser, varied: dict[str, float]
 ) -> tuple[Assessment, list[Case]]:
-    settings, anatomy = request.config.analysis, anatomy_agreement(cohort.members)
+    settings, folds = request.config.analysis, request.choices.folds
     reports = analyser.analyse(settings, "Analysing")
     cases, thresholds = _cases(analyser, reports), _thresholds(settings)
+    studies = analyser.combine(reports, settings)
     resampler = Resampler.of(cases, settings.trials, settings.coverage, settings.seed)
     comparison = None
     if request.other:
@@ -84,14 +98,17 @@ def _assessment(
         title=request.title,
         made_on=date.today(),
         versions=software_versions(),
-        algorithms=configured_algorithms(settings),
+        algorithms=(*configured_algorithms(settings), *configured_analyses(settings)),
         settings=settings,
         split=request.split,
         choices=request.choices,
         counts=_counts(cohort, cases, reports),
         seen_by_models=_exposure(cohort, reports),
         performance=measure(resampler, cases, thresholds, request.choices),
-        anatomy=anatomy,
+        anatomy=part_agreements(resampler, _overlaps(cohort, cases)),
+        density=gradings(resampler, studies, shipped_model().scale, folds),
+        asymmetry=pair_performance(resampler, studies, folds),
+        readers_anatomy=anatomy_agreement(cohort.members),
         influences=tuple(
             sorted(
                 _influences(analyser, settings, cases, varied),
@@ -108,6 +125,11 @@ def _cases(analyser: CohortAnalyser, reports: Sequence[ImageReport]) -> list[Cas
     return [
         member.case(report.result) for member, report in zip(analyser.members, reports, strict=True)
     ]
+
+
+def _overlaps(cohort: Cohort, cases: Sequence[Case]) -> list[tuple[Case, dict[str, Overlap]]]:
+    pairs = zip(cohort.members, cases, strict=True)
+    return [(case, overlaps(case, member.true_anatomy())) for member, case in pairs]
 
 
 def _thresholds(settings: AnalysisSettings) -> dict[str, float]:

@@ -1,32 +1,39 @@
 """Analysing a labelled folder with the node's own task, and resuming where it stopped."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
 from node import durable
-from node.datasets.cohort import Member
+from node.datasets.cohort import Member, studies_of
 from node.reports.picture import Picture
 from node.work import tasks
 from node.work.tasks import ImageReport
 from node.work.workers import TaskError, Workers
+from processing.assessment.scoring import StudyCase
 from processing.pipeline import failed_image
+from processing.records import StudyResult
 from processing.settings import AnalysisSettings
 
 Progress = Callable[[str, int, int], None]
-"""Told what is being done, how many images are finished, and of how many."""
+"""Told what is being done, how many images or studies are finished, and of how many."""
 
-_REPORT = TypeAdapter(ImageReport)
+T = TypeVar("T")
+R = TypeVar("R")
+
+_REPORT, _STUDY = TypeAdapter(ImageReport), TypeAdapter(StudyResult)
 
 
 @dataclass(frozen=True)
 class CohortAnalyser:
-    """Keeps each image's report in `cache`, under a digest of all that decides it."""
+    """Keeps each image's and study's result in `cache`, under a digest of all that decides it."""
 
     members: Sequence[Member]
     workers: Workers
@@ -36,14 +43,15 @@ class CohortAnalyser:
 
     def analyse(self, settings: AnalysisSettings, title: str) -> list[ImageReport]:
         """Return a report for each member."""
-        # The trials are kept, so another coverage needs no new run.
-        settings = settings.model_copy(update={"coverage": AnalysisSettings().coverage})
-        reports: list[ImageReport] = []
-        self.progress(title, 0, len(self.members))
-        for report in self.threads.map(partial(self._report, settings), self.members):
-            reports.append(report)
-            self.progress(title, len(reports), len(self.members))
-        return reports
+        return self._mapped(partial(self._report, _as_cached(settings)), self.members, title)
+
+    def combine(
+        self, reports: Sequence[ImageReport], settings: AnalysisSettings
+    ) -> list[StudyCase]:
+        """Analyse each study from its members' reports."""
+        by_number = {m.number: report for m, report in zip(self.members, reports, strict=True)}
+        study = partial(self._study, _as_cached(settings), by_number)
+        return self._mapped(study, studies_of(self.members), "Comparing sides")
 
     def pictures(self, numbers: set[int]) -> dict[int, Picture]:
         """Return a picture of the breast alone for those of the cases that can be decoded."""
@@ -51,20 +59,48 @@ class CohortAnalyser:
         drawn = zip(chosen, self.threads.map(self._picture, chosen), strict=True)
         return {member.number: picture for member, picture in drawn if picture}
 
+    def _mapped(self, work: Callable[[T], R], items: Sequence[T], title: str) -> list[R]:
+        results: list[R] = []
+        self.progress(title, 0, len(items))
+        for result in self.threads.map(work, items):
+            results.append(result)
+            self.progress(title, len(results), len(items))
+        return results
+
     def _report(self, settings: AnalysisSettings, member: Member) -> ImageReport:
         if not (acquisition := member.acquisition):
             return ImageReport(failed_image(member.problem, settings))
         content = member.image.path.read_bytes()
-        key = hashlib.sha256(content)
-        key.update(f"{tasks.analysis_key(settings)}{acquisition}".encode())
-        path = self.cache / f"{key.hexdigest()}.json"
-        try:
+        path = self._path("images", content, tasks.analysis_key(settings), acquisition)
+        with suppress(FileNotFoundError, ValidationError):
             return _REPORT.validate_json(path.read_bytes())
-        except (FileNotFoundError, ValidationError):
-            report = self.workers.analyse(content, acquisition, settings, with_picture=False)
+        report = self.workers.analyse(content, acquisition, settings, with_picture=False)
         if not report.result.failures:  # a crash may not happen again
             durable.write(path, _REPORT.dump_json(report))
         return report
+
+    def _study(
+        self,
+        settings: AnalysisSettings,
+        by_number: Mapping[int, ImageReport],
+        members: Mapping[str, Member],
+    ) -> StudyCase:
+        reports = {key: by_number[member.number] for key, member in members.items()}
+        taken = {key: member.acquisition for key, member in members.items() if member.acquisition}
+        cases = {key: member.case(reports[key].result) for key, member in members.items()}
+        content = b"".join(map(_REPORT.dump_json, reports.values()))
+        path = self._path("studies", content, tasks.analysis_key(settings), taken)
+        with suppress(FileNotFoundError, ValidationError):
+            return StudyCase(cases, _STUDY.validate_json(path.read_bytes()))
+        result = replace(
+            self.workers.run(tasks.combine_images, taken, reports, settings), images={}
+        )
+        durable.write(path, _STUDY.dump_json(result))
+        return StudyCase(cases, result)
+
+    def _path(self, folder: str, content: bytes, *conditions: object) -> Path:
+        digest = hashlib.sha256(content + repr(conditions).encode()).hexdigest()
+        return self.cache / folder / f"{digest}.json"
 
     def _picture(self, member: Member) -> Picture | None:
         if not (acquisition := member.acquisition):
@@ -73,3 +109,8 @@ class CohortAnalyser:
             return self.workers.run(tasks.draw_breast, member.image.path.read_bytes(), acquisition)
         except TaskError:
             return None
+
+
+def _as_cached(settings: AnalysisSettings) -> AnalysisSettings:
+    """The trials are kept, so another coverage needs no new run."""
+    return settings.model_copy(update={"coverage": AnalysisSettings().coverage})

@@ -24,6 +24,7 @@ from node.results.document import Document, read_document, write_document
 from node.work import tasks
 from node.work.tasks import ImageReport, StudyInput
 from node.work.workers import TaskError, Workers
+from processing.anatomy.tissue import TissueMap
 from processing.pipeline import failed_image
 from processing.records import ImageResult
 
@@ -36,6 +37,7 @@ class StoredAnalysis:
 
     result: ImageResult
     placement: Placement | None
+    tissue: TissueMap | None
 
 
 STORED_ANALYSIS = TypeAdapter(StoredAnalysis)
@@ -63,7 +65,8 @@ class Jobs:
             report = ImageReport(failed_image("the image is no longer stored", settings))
         if report.picture:
             durable.write(self.spool.data_dir / picture_name(instance.file), report.picture.png)
-        stored = StoredAnalysis(report.result, report.picture.placement if report.picture else None)
+        placement = report.picture.placement if report.picture else None
+        stored = StoredAnalysis(report.result, placement, report.tissue)
         with self.ledger.transaction() as session:
             row = session.get_one(Instance, instance.id)
             row.analysis = STORED_ANALYSIS.dump_json(stored).decode()
@@ -130,7 +133,7 @@ class Jobs:
 
     def _report(self, instance: Instance) -> ImageReport:
         stored = STORED_ANALYSIS.validate_json(instance.analysis or "")
-        report = ImageReport(stored.result, instance.pixel_digest or "")
+        report = ImageReport(stored.result, instance.pixel_digest or "", tissue=stored.tissue)
         png = self.spool.read(instance.file and picture_name(instance.file))
         return (
             replace(report, picture=Picture(png, stored.placement))

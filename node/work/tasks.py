@@ -16,6 +16,7 @@ from node.imaging.acquisition import Acquisition
 from node.imaging.decoding import pixel_digest, stored_values
 from node.imaging.greyscale import voi_kind
 from node.imaging.mammogram import read_mammogram
+from node.imaging.patient import agreed
 from node.intake.description import Description
 from node.intake.eligibility import OWN_RESULT
 from node.intake.selection import UNDECODABLE, Selection
@@ -25,9 +26,12 @@ from node.results.document import Document, Reference, ResultObject, SetAside, S
 from node.results.envelope import read_header
 from processing import pipeline
 from processing.anatomy.presentation import breast_only
+from processing.anatomy.tissue import TissueMap
 from processing.images import UnusableImageError
-from processing.records import ImageResult
+from processing.records import ImageResult, StudyResult
 from processing.settings import AnalysisSettings
+from processing.study import analyse_study
+from processing.views import View
 
 # The libraries whose arithmetic reaches the numbers.
 _NUMERIC_LIBRARIES = ("numpy", "scipy", "onnxruntime", "opencv-python-headless")
@@ -40,6 +44,11 @@ class ImageReport:
     result: ImageResult
     pixel_digest: str = UNDECODABLE
     picture: Picture | None = None
+    tissue: TissueMap | None = None
+
+    def view(self, key: str, acquisition: Acquisition) -> View:
+        """Return it as the analysis of a study takes it."""
+        return View(key, acquisition.exposure, self.result, self.tissue)
 
 
 @dataclass(frozen=True)
@@ -75,7 +84,10 @@ class StudyInput:
 @cache
 def analysis_key(settings: AnalysisSettings) -> str:
     """Return a digest of the settings, models and software that analyse an image."""
-    algorithms = list(pipeline.configured_algorithms(settings))
+    algorithms = [
+        *pipeline.configured_algorithms(settings),
+        *pipeline.configured_analyses(settings),
+    ]
     return _digest(settings.model_dump_json(), algorithms, software_versions())
 
 
@@ -90,12 +102,12 @@ def analyse_image(
         digest = pixel_digest(stored)
         mammogram = read_mammogram(dataset, stored, acquisition)
         picture = make_picture(mammogram, acquisition.laterality) if with_picture else None
-        result = pipeline.analyse_image(mammogram, settings)
+        analysis = pipeline.analyse_image(mammogram, settings)
     except Exception as error:  # the study must be answered all the same
         return ImageReport(
             pipeline.failed_image(pipeline.failure_reason(error), settings), digest, picture
         )
-    return ImageReport(result, digest, picture)
+    return ImageReport(analysis.result, digest, picture, analysis.tissue)
 
 
 def draw_breast(content: bytes, acquisition: Acquisition) -> Picture | None:
@@ -116,10 +128,18 @@ def digest_pixels(content: bytes) -> str:
         return UNDECODABLE
 
 
+def combine_images(
+    taken: Mapping[str, Acquisition], reports: Mapping[str, ImageReport], settings: AnalysisSettings
+) -> StudyResult:
+    """Analyse a study from its images' reports."""
+    views = [reports[key].view(key, acquisition) for key, acquisition in taken.items()]
+    return analyse_study(views, agreed([each.given for each in taken.values()]), settings)
+
+
 def answer_study(study: StudyInput) -> Answer:
     """Combine a study's images and encode the results."""
     selection, labels = study.selection, _labels(study.selection)
-    results = {each.sop_uid: study.reports[each.sop_uid].result for each in selection.analysed}
+    taken = {each.sop_uid: each.acquisition for each in selection.analysed if each.acquisition}
     document = Document(
         study_uid=study.study_uid,
         revision=study.revision,
@@ -136,7 +156,7 @@ def answer_study(study: StudyInput) -> Answer:
             for each, reason in selection.set_aside
             if reason != OWN_RESULT
         ),
-        result=pipeline.analyse_study(results, study.settings),
+        result=combine_images(taken, study.reports, study.settings),
         predecessors=study.predecessors,
     )
     pictures = {

@@ -57,7 +57,7 @@ def breast_mask(pixels: Pixels, settings: BreastSettings = DEFAULTS) -> Mask:
     if body.sum() * GRID_MM**2 < SMALLEST_BREAST_MM2:
         raise UnusableImageError("no breast was found in the image")
     near_body = distance_mm(~body) <= NIPPLE_HEIGHT_MM
-    return _filled(largest_part(bright & near_body))
+    return filled(largest_part(bright & near_body))
 
 
 def _skin_level(smooth: Pixels, share: float) -> float:
@@ -121,7 +121,8 @@ def largest_part(mask: Mask) -> Mask:
     return np.asarray(labels == 1 + np.argmax(stats[1:, cv2.CC_STAT_AREA]))
 
 
-def _filled(mask: Mask) -> Mask:
+def filled(mask: Mask) -> Mask:
+    """Close the holes."""
     contours, _ = cv2.findContours(
         mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
     )

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from processing.assessment.resampling import Interval
 from processing.assessment.scoring import Case
 from processing.assessment.truth import fill
 from processing.images import Mask
+from processing.records import Interval
 
 WHOLE_IMAGE = 1 << 16
 """A block size above DICOM's largest Rows and Columns."""

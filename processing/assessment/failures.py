@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 
-from processing.assessment.resampling import Interval
 from processing.assessment.scoring import Case, Tally
 from processing.assessment.truth import Box, Lesion
-from processing.records import COMBINED, Finding, Geometry
+from processing.records import COMBINED, Finding, Geometry, Interval
 from processing.uncertainty.intervals import shortest_interval
 
 

@@ -41,11 +41,11 @@ class Influence:
 
 
 def parameters(settings: AnalysisSettings, thresholds: Mapping[str, float]) -> dict[str, float]:
-    """Return every stage's parameters by dotted name; `thresholds` fills in the models' own."""
+    """Return the searches' parameters by dotted name; `thresholds` fills in the models' own."""
     return {
         f"{section}.{name}": thresholds[section] if value is None else value
         for section, values in settings.model_dump().items()
-        if isinstance(values, dict)
+        if section == "breast" or section in thresholds
         for name, value in values.items()
     }
 

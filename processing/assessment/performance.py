@@ -17,6 +17,7 @@ from processing.assessment.resampling import Resampler
 from processing.assessment.scoring import Case, Tally, tally
 from processing.assessment.sizes import SizeAgreement, size_agreement
 from processing.assessment.truth import KINDS
+from processing.asymmetry.pair import KIND as ASYMMETRY
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Choices:
 
     false_marks_per_image: float = 0.5
     block_px: int = 32
+    folds: int | None = None
+    """For the small fitted models; by default one for each patient, unless there are many."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,7 @@ def measure(
         },
         rocs=tuple(roc(resampler, question, scores) for question, scores in populations.items()),
         images_with_unsearched_kinds={
-            k: count for k, count in shown.items() if k not in thresholds
+            k: count for k, count in shown.items() if k not in (*thresholds, ASYMMETRY)
         },
     )
 

@@ -13,7 +13,7 @@ from processing.assessment.scoring import Case, Tally, Target, highest_scores
 from processing.images import Floats
 from processing.records import Quantity
 
-Level = Literal["lesion", "image", "breast", "study"]
+Level = Literal["lesion", "image", "breast", "pair", "study"]
 Unit = tuple[Case, Sequence[Quantity]]
 """A lesion, mark, image, breast or study: a case of its patient, and its scores."""
 

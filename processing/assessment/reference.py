@@ -6,11 +6,13 @@ from functools import partial
 
 import numpy as np
 
-from processing.assessment.resampling import Interval, Resampler
+from processing.assessment.overlap import dice
+from processing.assessment.resampling import Resampler
 from processing.assessment.scoring import Case, Tally, Target, tally
 from processing.assessment.truth import Box, Lesion
 from processing.assessment.voting import voted_mask
 from processing.images import Mask
+from processing.records import Interval
 
 SCALES = (0.5, 0.8, 1.25)
 # Standard deviations of a box's position and of the logarithm of its size, as shares of its size.
@@ -80,10 +82,7 @@ def reader_aid(targets: Sequence[Target], threshold: float) -> tuple[ReaderAid, 
 def agreement(masks: Mapping[str, Mask]) -> dict[str, float]:
     """Return each reader's Dice coefficient with the vote of all."""
     vote = voted_mask(list(masks.values()))
-    totals = {reader: int(mask.sum() + vote.sum()) for reader, mask in masks.items()}
-    return {
-        r: 2 * int((masks[r] & vote).sum()) / total if total else 1.0 for r, total in totals.items()
-    }
+    return {reader: dice(mask, vote) for reader, mask in masks.items()}
 
 
 def _figures(

@@ -13,6 +13,7 @@ from scipy.special import betaincinv
 
 from processing.assessment.scoring import Case
 from processing.images import Floats
+from processing.records import Interval
 from processing.uncertainty.intervals import shortest_interval
 
 RESAMPLES = 1000
@@ -20,7 +21,6 @@ CONFIDENCE = 0.95
 # With fewer patients than this on one side of an outcome, a bootstrap is overconfident.
 FEW_PATIENTS = 5
 
-Interval = tuple[float, float]
 Indices = NDArray[np.intp]
 Statistic = Callable[[Floats, int], ArrayLike]
 """Some figures, given a weight for each patient and a trial; trial 0 is the unperturbed one."""
@@ -58,6 +58,11 @@ class Resampler:
     def everyone(self) -> Floats:
         """The weights of the sample as it is."""
         return np.ones(len(self.patients))
+
+    @property
+    def without_trials(self) -> "Resampler":
+        """The same for a figure that trials do not measure again."""
+        return replace(self, trials=0)
 
     def by_trial(self, statistic: Statistic) -> Floats:
         """Return the figures in each trial."""

@@ -4,14 +4,14 @@ A mark hits a lesion when its centre lies in the box. Further marks in that box 
 and a mark in a lesion of another kind is ignored, single calcifications aside.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from processing.assessment.truth import Lesion, Truth
 from processing.images import Floats
-from processing.records import COMBINED, Finding, ImageResult, Quantity, Status
+from processing.records import COMBINED, Finding, ImageResult, Quantity, Status, StudyResult
 
 MISSED = -np.inf
 """The score of what got no mark."""
@@ -28,6 +28,8 @@ class Case:
     """Rows and columns; zeros if the file could not be read."""
     spacing_mm: tuple[float, float] | None = None
     device: str = ""
+    side: str = ""
+    """As the header has it."""
 
     def was_searched(self, kind: str) -> bool:
         """Whether the search for that kind ran to its end."""
@@ -38,6 +40,15 @@ class Case:
         return (
             float(np.multiply(lesion.box.size, self.spacing_mm).max()) if self.spacing_mm else None
         )
+
+
+@dataclass(frozen=True)
+class StudyCase:
+    """A study's images beside what was made of them together."""
+
+    cases: Mapping[str, Case]
+    """By their keys in the result."""
+    result: StudyResult
 
 
 @dataclass(frozen=True)

@@ -76,6 +76,8 @@ class Truth:
     """The kinds of which it has a lesion without a box."""
     outvoted_marks: int = 0
     readers: frozenset[str] = frozenset()
+    assessment: str = ""
+    """The BI-RADS category's digit."""
 
     @property
     def is_normal(self) -> bool:

@@ -2,12 +2,12 @@
 
 import math
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from processing.records import COMBINED, SCORE, Finding
+from processing.records import COMBINED, SCORE, Finding, Quantity
 from processing.settings import AnalysisSettings
 from processing.stage import Measurement, Stage, Window
 from processing.uncertainty.intervals import with_samples
@@ -15,6 +15,8 @@ from processing.uncertainty.sources import Source
 
 # A source's share needs only a standard deviation, not an interval's ends.
 SHARE_OF_TRIALS_PER_SOURCE = 1 / 6
+
+Trials = Mapping[str, Sequence[Measurement]]
 
 
 @dataclass(frozen=True)
@@ -27,27 +29,28 @@ class Engine:
 
     def propagate(self, stage: Stage, finding: Finding, window: Window) -> Finding:
         """Return the finding with samples and an uncertainty for each of its quantities."""
-        count = self.settings.trials
-        fewer = max(2, math.ceil(count * SHARE_OF_TRIALS_PER_SOURCE))
-        trials = {COMBINED: self._run(stage, window, self.sources, count)}
-        trials |= {s.name: self._run(stage, window, [s], fewer) for s in self.sources}
-        quantities = tuple(
-            with_samples(
-                quantity,
-                {source: _values(runs, quantity.name) for source, runs in trials.items()},
-                self.settings.coverage,
-            )
-            for quantity in finding.quantities
-        )
-        found_share = sum(trial.is_found for trial in trials[COMBINED]) / count
+        trials = self.trials(stage.measure, window)
+        quantities = tuple(self.sampled(quantity, trials) for quantity in finding.quantities)
+        found_share = sum(trial.is_found for trial in trials[COMBINED]) / self.settings.trials
         return replace(finding, quantities=quantities, found_share=round(found_share, 3))
 
-    def _run(
-        self, stage: Stage, window: Window, sources: Sequence[Source], count: int
-    ) -> list[Measurement]:
-        return [stage.measure(self._perturbed(window, sources, trial)) for trial in range(count)]
+    def trials(self, measure: Callable[[Window], Measurement], window: Window) -> Trials:
+        """Measure a window under all sources at once, and less often under each alone."""
 
-    def _perturbed(self, window: Window, sources: Sequence[Source], trial: int) -> Window:
+        def run(sources: Sequence[Source], count: int) -> list[Measurement]:
+            return [measure(self.perturbed(window, sources, trial)) for trial in range(count)]
+
+        fewer = max(2, math.ceil(self.settings.trials * SHARE_OF_TRIALS_PER_SOURCE))
+        combined = {COMBINED: run(self.sources, self.settings.trials)}
+        return combined | {source.name: run([source], fewer) for source in self.sources}
+
+    def sampled(self, quantity: Quantity, trials: Trials) -> Quantity:
+        """Give a quantity its values in those trials, and their summary."""
+        samples = {source: _values(runs, quantity.name) for source, runs in trials.items()}
+        return with_samples(quantity, samples, self.settings.coverage)
+
+    def perturbed(self, window: Window, sources: Sequence[Source], trial: int) -> Window:
+        """Return a window as these sources draw it in one trial."""
         for source in sources:
             names = [zlib.crc32(name.encode()) for name in (self.view, source.name)]
             window = source.perturb(

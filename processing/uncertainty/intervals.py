@@ -46,3 +46,16 @@ def highest(quantities: Sequence[Quantity], coverage: float) -> Quantity:
         for source in strongest.samples
     }
     return with_samples(strongest, samples, coverage)
+
+
+def mean(quantities: Sequence[Quantity], coverage: float) -> Quantity:
+    """Return the mean of several quantities that never vanish, taken anew in each trial."""
+    first = quantities[0]
+    samples = {
+        source: tuple(
+            np.array([each.samples[source] for each in quantities]).mean(axis=0).round(3).tolist()
+        )
+        for source in first.samples
+    }
+    estimate = round(sum(each.estimate for each in quantities) / len(quantities), 3)
+    return with_samples(replace(first, estimate=estimate), samples, coverage)

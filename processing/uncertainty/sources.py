@@ -10,6 +10,8 @@ from processing.records import NoiseModel
 from processing.stage import Pose, Window
 from processing.uncertainty.noise import draw_noise
 
+NOISE = "noise"
+
 
 @dataclass(frozen=True)
 class Source:
@@ -34,7 +36,17 @@ def image_noise(model: NoiseModel) -> Source:
         noise = draw_noise(model, window.pixels, window.spacing_mm, local)
         return replace(window, pixels=window.pixels + noise)
 
-    return Source("noise", "acquisition", "random", perturb)
+    return Source(NOISE, "acquisition", "random", perturb)
+
+
+def upright_model_spread() -> Source:
+    """Show a model that must know where the chest wall is the same breast, tilted and stretched."""
+
+    def perturb(window: Window, rng: np.random.Generator) -> Window:
+        pose = Pose(rng.uniform(-8, 8), stretch=rng.uniform(0.88, 1.12))
+        return replace(window, poses=(pose,))
+
+    return Source("model", "model", "random", perturb)
 
 
 def model_spread() -> Source:

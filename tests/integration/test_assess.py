@@ -12,6 +12,7 @@ import pytest
 from PIL import Image
 from pydicom import dcmread
 
+from node.datasets.tables import write_table
 from tests.support import needs
 from tests.support.cases import labelled_folder
 from tests.support.images import as_bytes, changed, inbreast_study, left_cc, truncated
@@ -86,7 +87,9 @@ def test_it_resumes_after_a_kill_and_measures_what_analyze_reports(folder, tmp_p
     with subprocess.Popen(
         [*MAMMOCAD, "assess", folder, "--out", out, *options], stderr=subprocess.DEVNULL
     ) as first:
-        done = wait_for(lambda: {path: path.stat().st_ino for path in out.glob("cache/*.json")})
+        done = wait_for(
+            lambda: {path: path.stat().st_ino for path in out.glob("cache/images/*.json")}
+        )
         first.send_signal(signal.SIGKILL)
     assert not (out / "report.html").exists()
     assessed(folder, out, *options, "--coverage", 0.8)
@@ -94,10 +97,16 @@ def test_it_resumes_after_a_kill_and_measures_what_analyze_reports(folder, tmp_p
 
     mammocad("analyze", folder, "--out", tmp_path / "node", *options)
     [document] = (json.loads(path.read_text()) for path in tmp_path.glob("node/*/result.json"))
-    cached = [json.loads(path.read_text())["result"] for path in out.glob("cache/*.json")]
-    assert sorted(map(json.dumps, cached)) == sorted(
-        map(json.dumps, document["result"]["images"].values())
-    )
+    cached = [json.loads(path.read_text())["result"] for path in out.glob("cache/images/*")]
+    reported = list(document["result"]["images"].values())
+    for image in reported:  # what the analysis of the study adds
+        masses = [each for each in image["findings"] if each["kind"] == "mass"]
+        image["findings"] = [each | {"categories": {}} for each in masses]
+    assert sorted(map(json.dumps, cached)) == sorted(map(json.dumps, reported))
+    [study] = (json.loads(path.read_text()) for path in out.glob("cache/studies/*"))
+    assert [pair["asymmetry"] for pair in study["pairs"]] == [
+        pair["asymmetry"] for pair in document["result"]["pairs"]
+    ]
 
 
 def test_a_printed_setting_can_be_pasted_compared_and_varied(folder, tmp_path):
@@ -143,7 +152,10 @@ def test_readers_are_merged_and_compared_with_the_cad(folder, tmp_path):
     assert [
         (each["reader"], each["missed_but_marked_by_cad"]) for each in masses(assessment)["readers"]
     ] == [("first", 0), ("second", 1)]
-    assert [each["mean_dice"] for each in assessment["anatomy"]] == [0.6667, 1]
+    assert [each["mean_dice"] for each in assessment["readers_anatomy"]] == [0.6667, 1]
+    [breast] = assessment["anatomy"]
+    # Against the whole image, of which the phantom's half ellipse covers 45%.
+    assert breast["dice"]["value"] == pytest.approx(2 * 0.45 / 1.45, abs=0.01)
     assert "What the CAD adds to each reader" in (tmp_path / "out" / "report.html").read_text()
 
 
@@ -158,7 +170,7 @@ def test_outcomes_alone_are_enough_and_a_calibration_image_is_recognised(folder,
     assert [
         (each["level"], each["area"]["value"]) for each in assessment["performance"]["rocs"]
     ] == [("image", 1), ("study", 1)]
-    assert assessment["seen_by_models"] == {"calibrate the model for masses": 1}
+    assert assessment["seen_by_models"]["calibrate the model for masses"] == 1
     assert "not an independent test" in printed
     assert "Images with malignancy are told from the others with an ROC area of 1.00" in printed
     assert "not an independent test" in (tmp_path / "out" / "report.html").read_text()
@@ -187,3 +199,32 @@ def test_the_shipped_model_meets_its_floor_on_inbreast(tmp_path):
     }
     assert assessment["counts"]["analysed"] == 160
     assert sensitivities[1] >= 0.85
+    breasts = next(each for each in assessment["density"] if each["level"] == "breast")
+    assert breasts["refitted_kappa"]["value"] >= 0.45
+    calls = assessment["asymmetry"]["calls"]
+    assert (calls["benign_studies"], calls["benign_studies_called"] <= 2) == (16, True)
+
+
+def test_real_pairs_are_left_out_in_turn_and_plotted_under_each_source(tmp_path):
+    source = needs.data("mias")
+    with (source / "images.csv").open() as table:
+        rows = list(csv.DictReader(table))
+    findings = {row["patient"]: set() for row in rows}
+    for row in rows:
+        findings[row["patient"]].add(row["findings"])
+    kinds = ({"asymmetry", "none"}, {"none"})
+    chosen = [p for kind in kinds for p in [p for p in findings if findings[p] == kind][:5]]
+    (tmp_path / "images").symlink_to(source / "images")
+    write_table(tmp_path / "images.csv", [row for row in rows if row["patient"] in chosen])
+
+    assessment, printed = assessed(tmp_path, tmp_path / "out", "--trials", 2)
+    regions, discs = assessment["asymmetry"]["refitted"]
+    assert (regions["folds"], discs["name"]) == (10, "discs")
+    for each in regions["sources"]:
+        assert sum(pair["is_asymmetric"] for pair in each["pairs"]) == 5
+        assert all(pair["interval"] for pair in each["pairs"])
+        assert each["roc"]["area"]["value"] == regions["area"]["value"]
+    assert "permutation p" in printed
+    page = (tmp_path / "out" / "report.html").read_text()
+    assert page.count('alt="Each pair’s degree of asymmetry"') == 2
+    assert "There is no kappa" in page

@@ -31,7 +31,7 @@ def test_the_demo_finds_its_mass(tmp_path):
     run = mammocad("demo", "--out", tmp_path)
     assert run.returncode == 0, run.stderr
     for words in (
-        "got 10 DICOM objects",
+        "got 11 DICOM objects",
         "L CC: mass 1",
         "L MLO: mass 1",
         "R CC: no marks",
@@ -65,7 +65,7 @@ def test_analyze_gives_the_same_numbers_with_any_number_of_workers(tmp_path):
     assert results[0].result == results[1].result
     assert (len(results[1].images), results[1].set_aside) == (4, ())
     assert results[0].result.score.uncertainty.coverage == 0.8
-    assert len(list(out.glob("*/*"))) == 10 + 4 + 1
+    assert len(list(out.glob("*/*"))) == 11 + 5 + 1
 
 
 def test_a_research_file_needs_its_spacing_given(tmp_path):
@@ -80,6 +80,17 @@ def test_a_research_file_needs_its_spacing_given(tmp_path):
     assert (run.returncode, "no usable pixel spacing" in run.stdout) == (1, True)
     run = mammocad(*command, "--spacing-mm", 0.2, "--laterality", "left", "--view", "cc")
     assert (run.returncode, "L CC: mass 1" in run.stdout) == (0, True)
+
+
+def test_the_users_density_and_the_womans_age_reach_the_asymmetry(tmp_path):
+    config = tmp_path / "node.toml"
+    config.write_text('[[analysis.asymmetry.profiles]]\nname = "young"\nmax_age = 35')
+    paths, others = saved(study()[:2], tmp_path), saved([left_cc()], tmp_path)
+    options = ("--out", tmp_path / "out", "--trials", 0, "--density", "D", "--age", 30)
+    run = mammocad("analyze", *paths, "--config", config, *options)
+    assert "at the user's density d, profile young" in run.stdout
+    run = mammocad("analyze", *paths, *others, *options)
+    assert (run.returncode, "describe one study" in run.stderr) == (2, True)
 
 
 def test_bad_files_are_named_and_the_rest_is_analysed(tmp_path):
@@ -103,6 +114,8 @@ def test_bad_files_are_named_and_the_rest_is_analysed(tmp_path):
         (["analyze", ".", "--out", "out"], "no DICOM study was found"),
         (["analyze", ".", "--out", "out", "--coverage", "95"], "--coverage"),
         (["analyze", ".", "--out", "out", "--spacing-mm", "70"], "--spacing-mm"),
+        (["analyze", ".", "--out", "out", "--density", "e"], "--density must be"),
+        (["analyze", ".", "--out", "out", "--life-phase", "old"], "--life-phase must be"),
         (["status", "--config", "node.toml"], "no node has run"),
         (["serve", "--config", "absent.toml"], "absent.toml: No such file"),
     ],

@@ -59,7 +59,7 @@ def test_a_result_set_takes_one_association_and_a_warning_is_a_success(bench, st
     port, stored = receiver(stack, lambda event: 0xB000)
     deliver(stack, bench, port)
     wait_for(lambda: bench.delivery_states() == [{"delivered"}])
-    assert [sop_class for sop_class, _ in stored] == list(DEFAULT_CLASSES)
+    assert [sop_class for sop_class, _ in stored] == [*DEFAULT_CLASSES, CAPTURE]
     assert len({association for _, association in stored}) == 1
 
 
@@ -67,14 +67,14 @@ def test_a_destination_that_refuses_one_kind_gets_the_others(bench, stack):
     port, stored = receiver(stack, classes=DEFAULT_CLASSES[1:])
     deliver(stack, bench, port)
     wait_for(lambda: bench.delivery_states() == [{"delivered", "refused"}])
-    assert len(stored) == 2
+    assert len(stored) == 3
     assert "1 refused (it does not take this kind of object)" in bench.status()
 
 
 def test_a_destination_that_refuses_every_kind_is_not_called_for_ever(bench, stack):
     deliver(stack, bench, receiver(stack, classes=[uid.CTImageStorage])[0])
     wait_for(lambda: bench.delivery_states() == [{"refused"}])
-    assert "3 refused" in bench.status()
+    assert "4 refused" in bench.status()
 
 
 def test_a_destination_that_aborts_on_one_kind_gets_the_others(bench, stack):
@@ -82,7 +82,7 @@ def test_a_destination_that_aborts_on_one_kind_gets_the_others(bench, stack):
         return event.assoc.abort() if event.request.AffectedSOPClassUID == CAD_SR else 0
 
     deliver(stack, bench, receiver(stack, respond)[0])
-    wait_for(lambda: "2 delivered" in bench.status())
+    wait_for(lambda: "3 delivered" in bench.status())
     assert "1 pending" in bench.status()
 
 
@@ -95,7 +95,7 @@ def test_out_of_resources_is_tried_again(bench, stack):
 
     deliver(stack, bench, receiver(stack, respond)[0])
     wait_for(lambda: bench.delivery_states() == [{"delivered"}])
-    assert list(attempts.values()) == [2, 2, 2]
+    assert list(attempts.values()) == [2] * 4
 
 
 def test_a_stalled_transfer_is_cut_and_repeated(bench, stack, stalling_line, monkeypatch):
@@ -119,7 +119,7 @@ def test_a_held_study_sends_nothing_and_holds_up_no_other(bench, stack):
     port, stored = receiver(stack)
     deliver(stack, bench, port)
     wait_for(lambda: bench.delivery_states() == [{"pending"}, {"delivered"}])
-    assert len(stored) == 3
+    assert len(stored) == 4
 
 
 def test_a_run_whose_association_is_rejected_holds_up_no_other(bench, stack):
@@ -143,4 +143,4 @@ def test_a_wrongly_declared_patient_id_arrives_byte_for_byte(bench, stack):
     )
     deliver(stack, bench, port, image)
     wait_for(lambda: bench.delivery_states() == [{"delivered"}])
-    assert received == [b"M\xdc12"] * 3
+    assert received == [b"M\xdc12"] * 4

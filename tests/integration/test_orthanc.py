@@ -8,11 +8,11 @@ from pydicom import dcmread
 
 from node.datasets.folder import read_folder
 from tests.support import needs
-from tests.support.answers import items, value
+from tests.support.answers import findings, items, value
 from tests.support.images import inbreast_study, saved, study
 from tests.support.peers import destination, finish, is_alive, kill, storescu, wait_for
 
-ONE_RESULT_SET = {"SR": 2, "OT": 4, "PR": 4}
+ONE_RESULT_SET = {"SR": 2, "OT": 5, "PR": 4}
 
 
 def assert_one_result_set(node, orthanc):
@@ -39,8 +39,8 @@ def test_a_real_study_comes_back_marked_under_the_same_patient(node, orthanc):
     [cancer] = next(
         i for i in read_folder(needs.data("inbreast")) if i.path == paths[1]
     ).truth.lesions
-    findings = items(report, "Single Image Finding")
-    [mark] = (each for each in findings if value(each, "Tracking Identifier") == "L CC mass 1")
+    masses = findings(report, "Mammography breast density")
+    [mark] = (each for each in masses if value(each, "Tracking Identifier") == "L CC mass 1")
     assert cancer.box.contains(value(mark, "Center"))
     assert value(mark, "Rendering Intent").startswith("Presentation Required")
 
@@ -56,16 +56,16 @@ def test_a_pacs_that_routes_everything_causes_no_loop(node, orthanc):
     node.configure(destination(orthanc.port)).start()
     orthanc.start(route_to=node.port)
     assert finish(storescu(orthanc.port, inbreast_study(), "-xt", called="PACS"))[0] == 4
-    wait_for(lambda: node.ask("SELECT count(*) FROM instances") == [4 + 10])
+    wait_for(lambda: node.ask("SELECT count(*) FROM instances") == [4 + 11])
     assert_one_result_set(node, orthanc)
-    assert "10 set aside: one of mammocad's own results" in node.command("status").stdout
+    assert "11 set aside: one of mammocad's own results" in node.command("status").stdout
 
 
 def test_results_wait_for_a_pacs_that_is_down(node, orthanc, tmp_path):
     node.configure(destination(orthanc.port)).start()
     node.send(saved(study(), tmp_path / "study"))
     wait_for(lambda: node.log.count("will try again") >= 2)
-    assert "10 pending (cannot connect" in node.command("status").stdout
+    assert "11 pending (cannot connect" in node.command("status").stdout
     assert node.command("check").returncode == 1
     orthanc.start()
     assert_one_result_set(node, orthanc)
@@ -122,6 +122,6 @@ def test_kill_while_sending(node, orthanc, stalling_line, tmp_path):
     wait_for(line.has_stalled.is_set)
     node.stop(signal.SIGKILL)
     line.close()
-    assert 0 < len(orthanc.results()) < 10
+    assert 0 < len(orthanc.results()) < 11
     node.configure(destination(orthanc.port)).start()
     assert_one_result_set(node, orthanc)

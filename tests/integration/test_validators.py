@@ -4,12 +4,13 @@ import re
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 from pydicom import dcmread
 
 from processing.settings import AnalysisSettings
 from tests.support import needs
-from tests.support.answers import answer, items, objects
+from tests.support.answers import answer, items, objects, value
 from tests.support.images import (
     as_raw,
     inbreast_study,
@@ -21,8 +22,11 @@ from tests.support.images import (
 )
 
 PIXELMED = Path("/usr/share/java/pixelmed.jar")
-# PixelMed 20220618 wants the letter n where the standard means the number of operating points.
-FALSE_ALARM = re.compile(r"Incorrect units - expected \(\{[01]:n\}")
+# PixelMed 20220618 wants the letter n where the standard means the number of operating points,
+# and under a breast composition a relationship that the IOD forbids.
+FALSE_ALARM = re.compile(
+    r"Incorrect units - expected \(\{[01]:n\}|Template 4007 .* expected CONTAINS - found HAS PROP"
+)
 
 
 def findings():
@@ -39,7 +43,7 @@ def findings():
 def nothing_found():
     image = study()[0]
     result = answer([with_pixels(image, 1500 * (image.pixel_array > 0).astype("u2"))])
-    assert not items(objects(result, "cad-sr")[0], "Single Image Finding")
+    assert not items(objects(result, "cad-sr")[0], "Certainty of Finding")
     return result
 
 
@@ -51,6 +55,21 @@ def partial_failure_revised():
     )
 
 
+def asymmetry_beside_implants():
+    images = study()[:2]
+    y, x = np.indices(images[1].pixel_array.shape)
+    implant = np.hypot(x, y - 550) < 220
+    right, left = (
+        with_pixels(image, np.where(mask, 4000, image.pixel_array).astype("u2"))
+        for image, mask in zip(images, (implant[:, ::-1], implant), strict=True)
+    )
+    result = answer([right, left], AnalysisSettings(trials=2, asymmetry={"required": True}))
+    [report] = objects(result, "cad-sr")
+    assert items(report, "Composite Feature")
+    assert value(report, "Object type") == "Implant"
+    return result
+
+
 def non_latin_name():
     header = sample("ge_ds_processing_utf8_header")
     return answer([left_cc(SpecificCharacterSet="ISO_IR 192", PatientName=str(header.PatientName))])
@@ -58,6 +77,7 @@ def non_latin_name():
 
 ENDINGS = {
     "findings": findings,
+    "asymmetry": asymmetry_beside_implants,
     "none": nothing_found,
     "partial failure": partial_failure_revised,
     "total failure": lambda: answer([truncated(left_cc())]),

@@ -56,6 +56,12 @@ def items(tree, meaning):
     return found
 
 
+def findings(report, kind):
+    """A CAD SR's single image findings of one kind."""
+    listed = items(report, "Single Image Finding")
+    return [each for each in listed if each.ConceptCodeSequence[0].CodeMeaning == kind]
+
+
 def value(tree, meaning):
     """The value of the first such item."""
     found = items(tree, meaning)[0]

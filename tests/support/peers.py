@@ -12,6 +12,7 @@ import time
 import urllib.request
 from contextlib import closing, suppress
 from io import BytesIO
+from itertools import count
 
 from pydicom import dcmread
 from sqlalchemy import text
@@ -22,6 +23,9 @@ from tests.support import loopback, needs
 HOST = "127.0.0.1"
 MAMMOCAD = [sys.executable, "-m", "node"]
 ALL_RESULTS = '["cad-sr", "measurements", "captures", "presentation-state"]'
+# A block for each test process, below the range from which the system gives out ports: any
+# outgoing connection could take one of those while a node restarts.
+_PORTS = count(20_000 + 500 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]))
 
 
 def wait_for(condition, patience_seconds=180):
@@ -33,8 +37,7 @@ def wait_for(condition, patience_seconds=180):
 
 
 def free_port():
-    with socket.create_server((HOST, 0)) as server:
-        return server.getsockname()[1]
+    return next(port for port in _PORTS if not is_listening(port))
 
 
 def is_listening(port):

@@ -251,4 +251,4 @@ def test_reprocessing_serves_a_destination_that_came_later(bench):
     renamed = PACS.model_copy(update={"name": "archive", "results": ("captures",)})
     bench.config = bench.config.model_copy(update={"destinations": (renamed,)})
     reprocess(bench)
-    assert "pacs: 3 cancelled\n  archive: 1 pending" in bench.status()
+    assert "pacs: 4 cancelled\n  archive: 2 pending" in bench.status()

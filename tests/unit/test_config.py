@@ -44,6 +44,8 @@ def test_the_data_folder_is_relative_to_the_file(tmp_path):
         ("[studies]\nquiet_seconds = nan", "quiet_seconds"),
         (PACS + 'results = ["sr"]', r"destinations\[1\].results"),
         (PACS + PACS, "two destinations are named 'a'"),
+        ("[analysis.asymmetry.tuning]\nkernels = [1, 2, 2, 3]", "fewer than kernels"),
+        ('[[analysis.asymmetry.profiles]]\nname = "all"', r"profiles\[1\]: give a life_phase"),
         ("[listen\n", "line 1"),
     ],
 )

@@ -11,10 +11,11 @@ from node.results import answer as answer_module
 from node.results.document import read_document, write_document
 from node.results.envelope import kept_header
 from processing.settings import AnalysisSettings, MassSettings
-from tests.support.answers import answer, described, items, objects, value
+from tests.support.answers import answer, described, findings, items, objects, value
 from tests.support.images import changed, left_cc, study, truncated, with_pixels
 
 SUMMARY, DETECTIONS = "CAD Processing and Findings Summary", "Summary of Detections"
+MASS = "Mammography breast density"
 STRICT = AnalysisSettings(trials=0, masses=MassSettings(threshold=99.9999))
 
 
@@ -29,7 +30,7 @@ def result(images):
 
 
 def test_every_object_is_research_under_the_same_patient_and_study(images, result):
-    assert len(objects(result)) == 10
+    assert len(objects(result)) == 11
     for each in objects(result):
         assert each.SeriesDescription.startswith("RESEARCH")
         for keyword in (
@@ -48,10 +49,13 @@ def test_the_cad_sr_points_each_mark_at_its_own_image(result):
     [report] = objects(result, "cad-sr")
     library = items(report, "Image Library")[0].ContentSequence
     marks = [
-        (key, mark) for key, image in result.document.result.images.items() for mark in image.marks
+        (key, mark)
+        for key, image in result.document.result.images.items()
+        for mark in image.marks
+        if mark.kind == "mass"
     ]
     assert marks
-    for (sop_uid, mark), finding in zip(marks, items(report, "Single Image Finding"), strict=True):
+    for (sop_uid, mark), finding in zip(marks, findings(report, MASS), strict=True):
         position = items(finding, "Center")[0].ContentSequence[0].ReferencedContentItemIdentifier
         assert library[position[2] - 1].ReferencedSOPSequence[0].ReferencedSOPInstanceUID == sop_uid
         assert value(finding, "Center") == pytest.approx(mark.geometry.centre)
@@ -64,8 +68,8 @@ def test_the_cad_sr_points_each_mark_at_its_own_image(result):
 
 def test_another_reader_finds_the_measurements_by_the_cad_srs_tracking_uid(images, result):
     [mark] = result.document.result.images[images[1].SOPInstanceUID].required_marks
-    findings = items(objects(result, "cad-sr")[0], "Single Image Finding")
-    [finding] = (each for each in findings if value(each, "Tracking Identifier") == "L CC mass 1")
+    masses = findings(objects(result, "cad-sr")[0], MASS)
+    [finding] = (each for each in masses if value(each, "Tracking Identifier") == "L CC mass 1")
     report = highdicom.sr.srread(BytesIO(result.files["measurements.dcm"]))
     [group] = report.content.get_planar_roi_measurement_groups(
         tracking_uid=value(finding, "Tracking Unique Identifier")
@@ -97,7 +101,7 @@ def test_a_failed_view_never_reads_as_no_findings(images):
     words = value(report, "Impression Description")
     assert "INCOMPLETE" in words
     assert "L CC: NOT ANALYSED for masses: the pixel data is truncated" in words
-    assert len(objects(partial, "captures")) == 2
+    assert len(objects(partial, "captures")) == 3
     for state in objects(partial, "presentation-state"):
         assert (
             "NOT ANALYSED"

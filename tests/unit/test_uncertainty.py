@@ -128,7 +128,9 @@ def test_draws_follow_from_seed_view_and_trial():
 
 def test_trials_leave_the_estimate_alone_and_both_sources_move_a_mass():
     mammogram = upright(left_cc())
-    plain, tried = (analyse_image(mammogram, each).marks[0] for each in (NO_TRIALS, FEW_TRIALS))
+    plain, tried = (
+        analyse_image(mammogram, each).result.marks[0] for each in (NO_TRIALS, FEW_TRIALS)
+    )
     assert [q.estimate for q in plain.quantities] == [q.estimate for q in tried.quantities]
     assert plain.score.uncertainty is None
     shares = tried.quantity("diameter").uncertainty.by_source
@@ -142,6 +144,8 @@ def test_a_failing_stage_is_named_and_does_not_hide_another():
         def detect(self, mammogram, breast):
             raise ZeroDivisionError
 
-    result = analyse_image(upright(left_cc()), NO_TRIALS, [Broken(), *configured_stages(NO_TRIALS)])
+    result = analyse_image(
+        upright(left_cc()), NO_TRIALS, [Broken(), *configured_stages(NO_TRIALS)]
+    ).result
     assert [each.status for each in result.outcomes] == [Status.FAILED, Status.DONE]
     assert result.required_marks

@@ -12,11 +12,13 @@ from processing.assessment.blocks import BlockMeasure
 from processing.assessment.detection import Froc, Point
 from processing.assessment.discrimination import Roc
 from processing.assessment.influence import Influence
-from processing.assessment.resampling import Interval
+from processing.assessment.pair_fitting import PairDegree
+from processing.records import Interval
 
 # Apart in greyscale and to colour-blind readers.
 INK, SAMPLING, MEASUREMENT, GRID = "#16324f", "#c5d9ee", "#d9730d", "#e6e8eb"
 WIDE, NARROW = (4.6, 3.4), (2.5, 2.45)
+MOST_TICKS = 60
 
 
 def froc_plot(froc: Froc) -> bytes:
@@ -53,6 +55,23 @@ def area_plot(roc: Roc) -> bytes:
         axes.axvline(end, color=MEASUREMENT, linestyle="--", linewidth=1)
     axes.axvline(roc.area.value or 0, color=INK)
     axes.locator_params(nbins=3)
+    return _svg(figure)
+
+
+def degree_plot(pairs: Sequence[PairDegree]) -> bytes:
+    """Draw each pair's degree with its interval: the asymmetric pairs, then the normal ones."""
+    figure, axes = _figure((WIDE[0] + 1.6, NARROW[1]), "Case", "Degree of asymmetry")
+    ordered = sorted(pairs, key=lambda pair: (not pair.is_asymmetric, -pair.degree))
+    low, high = np.array([pair.interval or (pair.degree,) * 2 for pair in ordered]).T
+    axes.vlines(range(len(ordered)), low, high, color=MEASUREMENT, linewidth=2.5)
+    for label, face, truth in (("Asymmetric", INK, True), ("Normal", "white", False)):
+        places = [(x, pair.degree) for x, pair in enumerate(ordered) if pair.is_asymmetric == truth]
+        axes.plot(*np.transpose(places), "o", color=INK, mfc=face, markersize=3, label=label)
+    step = 1 + len(ordered) // MOST_TICKS
+    labels = [str(pair.case) for pair in ordered[::step]]
+    axes.set_xticks(range(0, len(ordered), step), labels, rotation=90, fontsize=6)
+    axes.set_ylim(0, 1)
+    axes.legend(loc="upper right", frameon=False, fontsize=8.5)
     return _svg(figure)
 
 

@@ -8,7 +8,10 @@ from typing import Literal
 from node import RESEARCH_NOTICE
 from node.datasets.cohort import AnatomyAgreement
 from processing.assessment.comparison import Difference
+from processing.assessment.grading import Grading
 from processing.assessment.influence import Influence
+from processing.assessment.overlap import PartAgreement
+from processing.assessment.pairs import PairPerformance
 from processing.assessment.performance import Choices, Performance
 from processing.records import Algorithm
 from processing.settings import AnalysisSettings
@@ -54,6 +57,9 @@ class Assessment:
     split: str | None
     choices: Choices
     performance: Performance
-    anatomy: tuple[AnatomyAgreement, ...]
+    anatomy: tuple[PartAgreement, ...]
+    density: tuple[Grading, ...]
+    asymmetry: PairPerformance | None
+    readers_anatomy: tuple[AnatomyAgreement, ...]
     influences: tuple[Influence, ...]
     comparison: Comparison | None

@@ -7,10 +7,14 @@ from node.results.vocabulary import KINDS
 from node.results.wording import counted
 from processing.assessment.detection import OperatingPoint
 from processing.assessment.discrimination import MALIGNANT, Roc
+from processing.assessment.overlap import PartAgreement
+from processing.assessment.pairs import PairPerformance
 from processing.assessment.performance import KindPerformance
-from processing.assessment.resampling import Estimate, Interval
+from processing.assessment.resampling import Estimate
+from processing.records import Interval
 
 ABSENT = "\N{EN DASH}"
+PARTS = {"breast": "breast region", "pectoral": "pectoral muscle", "dense": "dense area"}
 
 
 def figure(value: float | None, form: str = ".2f") -> str:
@@ -51,6 +55,15 @@ def setting(kind: str, point: OperatingPoint) -> str:
     return f"[analysis.{KINDS[kind].plural}]\nthreshold = {point.threshold:g}"
 
 
+def overlap_text(agreement: PartAgreement) -> str:
+    """Say how well one part is outlined."""
+    return (
+        f"The {PARTS[agreement.part]} has a Dice coefficient of "
+        f"{with_sampling(agreement.dice, '.3f')} on {counted(len(agreement.images), 'image')}; its "
+        f"boundary is a mean {with_sampling(agreement.mean_distance_mm, '.1f')} mm off."
+    )
+
+
 def warnings(assessment: Assessment) -> Iterator[str]:
     """Say why the figures may flatter the CAD."""
     for use, count in assessment.seen_by_models.items():
@@ -79,6 +92,9 @@ def findings(assessment: Assessment) -> Iterator[str]:
         if roc := per_breast or by_level.get("image"):
             area = with_sampling(roc.area)
             yield f"{question(roc)} are told from the others with an ROC area of {area}."
+    yield from _tissue_findings(assessment)
+    if assessment.asymmetry:
+        yield from _asymmetry_findings(assessment.asymmetry, assessment.settings.asymmetry.method)
     if unsearched := performance.images_with_unsearched_kinds:
         listed = ", ".join(
             f"{kind} ({counted(count, 'image')})" for kind, count in unsearched.items()
@@ -99,6 +115,35 @@ def _kind_findings(plural: str, performance: KindPerformance) -> Iterator[str]:
     if burden.normal_studies:
         share = with_sampling(burden.normal_studies_without_mark, ".0%")
         yield f"Of the normal studies ({burden.normal_studies}), {share} get no mark."
+
+
+def _tissue_findings(assessment: Assessment) -> Iterator[str]:
+    yield from map(overlap_text, assessment.anatomy)
+    for level in assessment.density:
+        if level.level == "breast" and level.kappa.value is not None:
+            refitted = f"; refitted in {level.folds} folds, {with_sampling(level.refitted_kappa)}"
+            yield (
+                "Each breast's density category agrees with the truth's with a linearly weighted "
+                f"kappa of {with_sampling(level.kappa)}{refitted if level.folds else ''}."
+            )
+
+
+def _asymmetry_findings(performance: PairPerformance, method: str) -> Iterator[str]:
+    calls = performance.calls
+    for each in performance.refitted:
+        if each.name == method:
+            yield (
+                f"Refitted in {each.folds} folds, the degree tells asymmetric from normal pairs "
+                f"with an ROC area of {with_sampling(each.area)}; "
+                f"permutation p = {each.permutation_p:g}."
+            )
+    counts = {
+        "asymmetric pairs": (calls.asymmetric_called, performance.asymmetric),
+        "normal pairs": (calls.normal_called, performance.normal),
+        "studies of BI-RADS 1 or 2": (calls.benign_studies_called, calls.benign_studies),
+    }
+    if shares := [f"{n} of {total} {name}" for name, (n, total) in counts.items() if total]:
+        yield f"As configured, an asymmetry is called in {', '.join(shares)}."
 
 
 def _share_found(point: OperatingPoint) -> str:

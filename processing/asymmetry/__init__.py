@@ -1,0 +1,1 @@
+"""Bilateral asymmetry: how much the left breast differs from the right."""

@@ -1,0 +1,155 @@
+"""The analysis of a study: what needs more than one image."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from processing.anatomy import model as anatomy_model
+from processing.anatomy.position import placed, position_in_view
+from processing.asymmetry.pair import KIND as ASYMMETRY
+from processing.asymmetry.pair import Conditions, PairAnalysis
+from processing.asymmetry.svm import shipped_svms
+from processing.pipeline import DENSITY, configured_algorithms, configured_analyses, failure_reason
+from processing.records import (
+    BOTH,
+    REQUIRED,
+    Composition,
+    Finding,
+    ImageResult,
+    Outcome,
+    Pair,
+    Status,
+    StudyResult,
+)
+from processing.settings import AnalysisSettings
+from processing.uncertainty.intervals import highest
+from processing.views import PAIRED_VIEWS, SIDE_NAMES, SIDES, Given, View, chosen_views
+
+ONE_SIDED = "not applicable to a study of one side"
+OPTIONAL = 1
+
+Chosen = Mapping[tuple[str, str], View]
+
+
+def analyse_study(views: Sequence[View], given: Given, settings: AnalysisSettings) -> StudyResult:
+    """Combine a study's images. The score is a maximum, so a lesion seen twice counts once."""
+    chosen = chosen_views(views)
+    breasts = [_breast_composition(side, chosen, settings) for side in SIDES]
+    study = _study_composition(breasts)
+    is_one_sided = {view.exposure.side for view in views} in ({"R"}, {"L"})
+    conditions = _conditions(study, given, settings)
+    pairs = _with_calls([_pair(view, chosen, conditions, settings) for view in PAIRED_VIEWS])
+    if is_one_sided:
+        pairs = tuple(replace(p, outcome=replace(p.outcome, reason=ONE_SIDED)) for p in pairs)
+    scores = [view.result.score for view in views if view.result.score]
+    has_failed = any(v.result.failures or v.result.anatomy_failure for v in views) or any(
+        pair.outcome.status is Status.FAILED for pair in pairs
+    )
+    return StudyResult(
+        images={view.key: _annotated(view, chosen, pairs, settings) for view in views},
+        score=highest(scores, settings.coverage) if scores else None,
+        is_complete=bool(views) and not has_failed,
+        algorithms=configured_algorithms(settings),
+        analyses=configured_analyses(settings),
+        compositions=(*breasts, study),
+        pairs=pairs,
+    )
+
+
+def _breast_composition(side: str, chosen: Chosen, settings: AnalysisSettings) -> Composition:
+    views = [chosen[side, view] for view in PAIRED_VIEWS if (side, view) in chosen]
+    usable = {v.key: v.result.density for v in views if v.result.density and not v.shortfall("")}
+    if not usable:
+        missing = Outcome(DENSITY, Status.SKIPPED, f"no {SIDE_NAMES[side]} CC or MLO view")
+        outcome = (views[0].shortfall(DENSITY) if views else None) or missing
+        return Composition(side, outcome, tuple(view.key for view in views))
+    density = anatomy_model.shipped_model().scale.merged(list(usable.values()), settings.coverage)
+    return Composition(side, Outcome(DENSITY, Status.DONE), tuple(usable), density)
+
+
+def _study_composition(breasts: Sequence[Composition]) -> Composition:
+    """As readers do, go by the denser breast."""
+    graded = [(each.density.grade.estimate, each) for each in breasts if each.density]
+    if graded:
+        return replace(max(graded, key=lambda entry: entry[0])[1], side=BOTH)
+    has_failed = any(each.outcome.status is Status.FAILED for each in breasts)
+    reason = " and ".join(each.outcome.reason for each in breasts)
+    return Composition(
+        BOTH, Outcome(DENSITY, Status.FAILED if has_failed else Status.SKIPPED, reason)
+    )
+
+
+def _conditions(study: Composition, given: Given, settings: AnalysisSettings) -> Conditions:
+    own, woman = settings.asymmetry, (given.age_years, given.life_phase)
+    profile = next((each for each in own.profiles if each.applies(*woman)), None)
+    threshold = (profile and profile.threshold) or own.threshold
+    return Conditions(
+        density_category=given.density or (study.density.category if study.density else ""),
+        density_source=given.density_source or "model",
+        profile=profile.name if profile else "",
+        tuning=(profile and profile.tuning) or own.tuning,
+        threshold=threshold or shipped_svms()[own.method].threshold,
+    )
+
+
+def _pair(view: str, chosen: Chosen, conditions: Conditions, settings: AnalysisSettings) -> Pair:
+    views = {side: chosen[side, view] for side in SIDES if (side, view) in chosen}
+    keys = {side: each.key for side, each in views.items()}
+    if obstacle := _obstacle(view, views):
+        return Pair(view, obstacle, keys)
+    analysis = PairAnalysis(views, conditions, shipped_svms()[settings.asymmetry.method], settings)
+    try:
+        return Pair(view, Outcome(ASYMMETRY, Status.DONE), keys, analysis.asymmetry())
+    except Exception as error:  # a fault here must not hide the images' findings
+        return Pair(view, Outcome(ASYMMETRY, Status.FAILED, failure_reason(error)), keys)
+
+
+def _with_calls(pairs: Sequence[Pair]) -> tuple[Pair, ...]:
+    """What shows in one view and not in the other is nearly always overlapping tissue."""
+    found = [pair.asymmetry for pair in pairs if pair.asymmetry]
+    agree = (
+        all(each.reaches_threshold for each in found) and len({x.denser_side for x in found}) == 1
+    )
+    return tuple(
+        replace(pair, asymmetry=pair.asymmetry and replace(pair.asymmetry, is_called=agree))
+        for pair in pairs
+    )
+
+
+def _obstacle(view: str, views: Mapping[str, View]) -> Outcome | None:
+    """Return why two views cannot be compared, or None if they can."""
+
+    def skipped(reason: str) -> Outcome:
+        return Outcome(ASYMMETRY, Status.SKIPPED, reason)
+
+    if missing := [SIDE_NAMES[side] for side in SIDES if side not in views]:
+        return skipped(f"no {' or '.join(missing)} {view} view")
+    for each in views.values():
+        if each.result.failures:
+            return Outcome(ASYMMETRY, Status.FAILED, f"the {each.name} image failed")
+        if shortfall := each.shortfall(ASYMMETRY):
+            return shortfall
+        if not each.is_upright:
+            return skipped(f"the header of the {each.name} does not say which way up it is")
+    kinds = {(v.exposure.modifiers, v.exposure.is_raw, v.has_implant) for v in views.values()}
+    return skipped("the two views are unlike") if len(kinds) > 1 else None
+
+
+def _annotated(
+    view: View, chosen: Chosen, pairs: Sequence[Pair], settings: AnalysisSettings
+) -> ImageResult:
+    """Give an image's findings their positions, and add the asymmetry that lies in it."""
+    marks = [
+        Finding(
+            id=ASYMMETRY,
+            kind=ASYMMETRY,
+            geometry=(region := found.regions[found.denser_side]),
+            quantities=(found.degree,),
+            operating_point=REQUIRED if settings.asymmetry.required else OPTIONAL,
+            categories=position_in_view(view, region.centre),
+        )
+        for pair in pairs
+        if (found := pair.asymmetry)
+        and found.is_called
+        and pair.images.get(found.denser_side) == view.key
+    ]
+    return replace(view.result, findings=(*placed(view, chosen), *marks))

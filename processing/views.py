@@ -1,0 +1,100 @@
+"""A study's analysed images, and which of them the work on breasts and pairs takes."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from processing.anatomy.tissue import TissueMap
+from processing.records import ImageResult, Outcome, Status
+from processing.settings import LifePhase
+
+SIDES = ("R", "L")
+SIDE_NAMES = {"R": "right", "L": "left"}
+PAIRED_VIEWS = ("CC", "MLO")
+DISPLACED = "ID"
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """How an image was taken. Empty text means unknown."""
+
+    side: str
+    view: str
+    modifiers: tuple[str, ...] = ()
+    is_partial: bool = False
+    is_raw: bool = False
+    is_oriented: bool = True
+    """Whether the header says which way up it is."""
+    taken_at: str = ""
+    """Sorts as time does."""
+
+
+@dataclass(frozen=True)
+class Given:
+    """What the header or the user says of the patient. Empty means unknown."""
+
+    density: str = ""
+    density_source: str = ""
+    age_years: int | None = None
+    life_phase: LifePhase | None = None
+
+
+@dataclass(frozen=True)
+class View:
+    """An image with its analysis."""
+
+    key: str
+    exposure: Exposure
+    result: ImageResult
+    tissue: TissueMap | None = None
+
+    @property
+    def name(self) -> str:
+        """Such as "L MLO"."""
+        return f"{self.exposure.side} {self.exposure.view}"
+
+    @property
+    def tissue_map(self) -> TissueMap:
+        """That of a view for which `shortfall` is None."""
+        assert self.tissue, "an image with anatomy has one"
+        return self.tissue
+
+    @property
+    def is_upright(self) -> bool:
+        """Whether its top is known to be the axilla's side; a muscle shows that too."""
+        return self.exposure.is_oriented or bool(
+            self.result.anatomy and self.result.anatomy.pectoral
+        )
+
+    @property
+    def has_implant(self) -> bool:
+        """Whether an implant hides some of it."""
+        return bool(self.result.anatomy and self.result.anatomy.implant)
+
+    def shortfall(self, kind: str) -> Outcome | None:
+        """Return why an analysis of the whole breast cannot use it, or None if one can."""
+        anatomy = self.result.anatomy
+        if anatomy is None or self.tissue is None:
+            return Outcome(kind, Status.FAILED, f"the {self.name} image failed")
+        if self.exposure.is_partial or anatomy.nipple is None:
+            return Outcome(kind, Status.SKIPPED, f"the {self.name} shows only part of the breast")
+        return None
+
+
+def chosen_views(views: Iterable[View]) -> dict[tuple[str, str], View]:
+    """Take one image for each side and standard view.
+
+    Usable and whole before not, implant-displaced before not, then the latest, then by key.
+    """
+
+    def preference(view: View) -> tuple[bool, bool, bool, str, str]:
+        taken = view.exposure
+        is_displaced = DISPLACED in taken.modifiers
+        return not view.shortfall(""), is_displaced, not taken.is_raw, taken.taken_at, view.key
+
+    return {
+        (taken.side, taken.view): view
+        for view in sorted(views, key=preference)
+        if (taken := view.exposure).side in SIDES
+        and taken.view in PAIRED_VIEWS
+        and set(taken.modifiers) <= {DISPLACED}
+    }
