@@ -79,7 +79,8 @@ def analyse_image(
     survey = Survey(mammogram, breast, implant, anatomy_model.shipped_model(), settings)
     engine = Engine(mammogram.view, [image_noise(noise), upright_model_spread()], settings)
     try:
-        density = None if survey.is_cut_off else survey.density(engine)
+        hides_implant = mammogram.has_implant and implant is None
+        density = None if survey.is_cut_off or hides_implant else survey.density(engine)
         surveyed = replace(result, anatomy=survey.anatomy, density=density)
         return ImageAnalysis(surveyed, survey.tissue_map)
     except Exception as error:  # a fault here must not hide the findings

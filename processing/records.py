@@ -78,6 +78,11 @@ class Finding:
         return {quantity.name: quantity for quantity in self.quantities}[name]
 
     @property
+    def name(self) -> str:
+        """Such as "mass 1"."""
+        return self.id.replace("-", " ")
+
+    @property
     def is_required(self) -> bool:
         """Whether it is always shown."""
         return self.operating_point == REQUIRED
@@ -235,12 +240,12 @@ class Asymmetry:
     regions: Mapping[str, Geometry]
     """By side: that excess, and the place that matches it."""
     is_called: bool = False
-    """Whether every view that was assessed reaches the threshold, with more on the same side."""
+    """Whether every pair that was taken reaches the threshold, with more on the same side."""
 
     @property
     def reaches_threshold(self) -> bool:
-        """Whether this view alone would call an asymmetry."""
-        return self.degree.estimate >= (self.degree.threshold or 0) and bool(self.denser_side)
+        """Whether the degree does so at the two decimals that readers see."""
+        return round(self.degree.estimate, 2) >= (self.degree.threshold or 0)
 
 
 @dataclass(frozen=True)

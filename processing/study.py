@@ -1,6 +1,6 @@
 """The analysis of a study: what needs more than one image."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 
 from processing.anatomy import model as anatomy_model
@@ -8,6 +8,7 @@ from processing.anatomy.position import placed, position_in_view
 from processing.asymmetry.pair import KIND as ASYMMETRY
 from processing.asymmetry.pair import Conditions, PairAnalysis
 from processing.asymmetry.svm import shipped_svms
+from processing.masses.outline import encloses
 from processing.pipeline import DENSITY, configured_algorithms, configured_analyses, failure_reason
 from processing.records import (
     BOTH,
@@ -22,7 +23,16 @@ from processing.records import (
 )
 from processing.settings import AnalysisSettings
 from processing.uncertainty.intervals import highest
-from processing.views import PAIRED_VIEWS, SIDE_NAMES, SIDES, Given, View, chosen_views
+from processing.views import (
+    LEAST_DEPTH_RATIO,
+    PAIRED_VIEWS,
+    SIDE_NAMES,
+    SIDES,
+    Given,
+    View,
+    chosen_views,
+    with_tiles_flagged,
+)
 
 ONE_SIDED = "not applicable to a study of one side"
 OPTIONAL = 1
@@ -30,15 +40,17 @@ OPTIONAL = 1
 Chosen = Mapping[tuple[str, str], View]
 
 
-def analyse_study(views: Sequence[View], given: Given, settings: AnalysisSettings) -> StudyResult:
+def analyse_study(
+    images: Sequence[View], given: Given, settings: AnalysisSettings, set_aside_sides: Set[str]
+) -> StudyResult:
     """Combine a study's images. The score is a maximum, so a lesion seen twice counts once."""
+    views = with_tiles_flagged(images)
     chosen = chosen_views(views)
     breasts = [_breast_composition(side, chosen, settings) for side in SIDES]
     study = _study_composition(breasts)
-    is_one_sided = {view.exposure.side for view in views} in ({"R"}, {"L"})
     conditions = _conditions(study, given, settings)
     pairs = _with_calls([_pair(view, chosen, conditions, settings) for view in PAIRED_VIEWS])
-    if is_one_sided:
+    if {view.exposure.side for view in views} | set_aside_sides in ({"R"}, {"L"}):
         pairs = tuple(replace(p, outcome=replace(p.outcome, reason=ONE_SIDED)) for p in pairs)
     scores = [view.result.score for view in views if view.result.score]
     has_failed = any(v.result.failures or v.result.anatomy_failure for v in views) or any(
@@ -59,8 +71,13 @@ def _breast_composition(side: str, chosen: Chosen, settings: AnalysisSettings) -
     views = [chosen[side, view] for view in PAIRED_VIEWS if (side, view) in chosen]
     usable = {v.key: v.result.density for v in views if v.result.density and not v.shortfall("")}
     if not usable:
-        missing = Outcome(DENSITY, Status.SKIPPED, f"no {SIDE_NAMES[side]} CC or MLO view")
-        outcome = (views[0].shortfall(DENSITY) if views else None) or missing
+        missing = f"no {SIDE_NAMES[side]} CC or MLO view was analysed"
+        reasons = filter(None, (view.shortfall(DENSITY) for view in views))
+        outcome = max(
+            reasons,
+            key=lambda each: each.status is Status.FAILED,
+            default=Outcome(DENSITY, Status.SKIPPED, missing),
+        )
         return Composition(side, outcome, tuple(view.key for view in views))
     density = anatomy_model.shipped_model().scale.merged(list(usable.values()), settings.coverage)
     return Composition(side, Outcome(DENSITY, Status.DONE), tuple(usable), density)
@@ -104,11 +121,13 @@ def _pair(view: str, chosen: Chosen, conditions: Conditions, settings: AnalysisS
 
 
 def _with_calls(pairs: Sequence[Pair]) -> tuple[Pair, ...]:
-    """What shows in one view and not in the other is nearly always overlapping tissue."""
-    found = [pair.asymmetry for pair in pairs if pair.asymmetry]
-    agree = (
-        all(each.reaches_threshold for each in found) and len({x.denser_side for x in found}) == 1
-    )
+    """What shows in one view and not in the other is nearly always overlapping tissue.
+
+    A pair that was taken but could not be assessed confirms nothing.
+    """
+    found = [pair.asymmetry for pair in pairs if len(pair.images) == len(SIDES)]
+    sides = {each.denser_side if each and each.reaches_threshold else "" for each in found}
+    agree = len(sides) == 1 and "" not in sides
     return tuple(
         replace(pair, asymmetry=pair.asymmetry and replace(pair.asymmetry, is_called=agree))
         for pair in pairs
@@ -122,7 +141,7 @@ def _obstacle(view: str, views: Mapping[str, View]) -> Outcome | None:
         return Outcome(ASYMMETRY, Status.SKIPPED, reason)
 
     if missing := [SIDE_NAMES[side] for side in SIDES if side not in views]:
-        return skipped(f"no {' or '.join(missing)} {view} view")
+        return skipped(f"no {' or '.join(missing)} {view} view was analysed")
     for each in views.values():
         if each.result.failures:
             return Outcome(ASYMMETRY, Status.FAILED, f"the {each.name} image failed")
@@ -131,6 +150,9 @@ def _obstacle(view: str, views: Mapping[str, View]) -> Outcome | None:
         if not each.is_upright:
             return skipped(f"the header of the {each.name} does not say which way up it is")
     kinds = {(v.exposure.modifiers, v.exposure.is_raw, v.has_implant) for v in views.values()}
+    shallower_mm, deeper_mm = sorted(each.depth_mm for each in views.values())
+    if shallower_mm < LEAST_DEPTH_RATIO * deeper_mm:
+        return skipped("the two views are too unlike in size")
     return skipped("the two views are unlike") if len(kinds) > 1 else None
 
 
@@ -146,6 +168,11 @@ def _annotated(
             quantities=(found.degree,),
             operating_point=REQUIRED if settings.asymmetry.required else OPTIONAL,
             categories=position_in_view(view, region.centre),
+            explanation=tuple(
+                f"at {mark.name}"
+                for mark in view.result.required_marks
+                if encloses(mark.geometry.outline, region.centre)
+            ),
         )
         for pair in pairs
         if (found := pair.asymmetry)

@@ -1,7 +1,7 @@
 """A study's analysed images, and which of them the work on breasts and pairs takes."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from processing.anatomy.tissue import TissueMap
 from processing.records import ImageResult, Outcome, Status
@@ -11,6 +11,8 @@ SIDES = ("R", "L")
 SIDE_NAMES = {"R": "right", "L": "left"}
 PAIRED_VIEWS = ("CC", "MLO")
 DISPLACED = "ID"
+# Good positioning keeps two views' nipple lines within a tenth; this allows for poor positioning.
+LEAST_DEPTH_RATIO = 0.55
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Exposure:
     modifiers: tuple[str, ...] = ()
     is_partial: bool = False
     is_raw: bool = False
+    declares_implant: bool = False
     is_oriented: bool = True
     """Whether the header says which way up it is."""
     taken_at: str = ""
@@ -59,6 +62,11 @@ class View:
         return self.tissue
 
     @property
+    def depth_mm(self) -> float:
+        """The length of its nipple line."""
+        return self.tissue_map.frame.depth_mm
+
+    @property
     def is_upright(self) -> bool:
         """Whether its top is known to be the axilla's side; a muscle shows that too."""
         return self.exposure.is_oriented or bool(
@@ -74,10 +82,30 @@ class View:
         """Return why an analysis of the whole breast cannot use it, or None if one can."""
         anatomy = self.result.anatomy
         if anatomy is None or self.tissue is None:
-            return Outcome(kind, Status.FAILED, f"the {self.name} image failed")
+            what = "anatomy" if self.result.was_searched else "image"
+            return Outcome(kind, Status.FAILED, f"the {self.name} {what} failed")
+        if self.exposure.declares_implant and not anatomy.implant:
+            return Outcome(kind, Status.SKIPPED, f"the implant in the {self.name} was not found")
         if self.exposure.is_partial or anatomy.nipple is None:
             return Outcome(kind, Status.SKIPPED, f"the {self.name} shows only part of the breast")
         return None
+
+
+def with_tiles_flagged(views: Sequence[View]) -> list[View]:
+    """A tile from the front of a breast looks whole; only a deeper view of it shows otherwise."""
+
+    def breast(view: View) -> tuple[str, bool]:
+        return view.exposure.side, DISPLACED in view.exposure.modifiers
+
+    whole = [view for view in views if view.exposure.side in SIDES and not view.shortfall("")]
+    deepest_mm = {breast(view): view.depth_mm for view in sorted(whole, key=lambda v: v.depth_mm)}
+    tiles = {v.key for v in whole if v.depth_mm < LEAST_DEPTH_RATIO * deepest_mm[breast(v)]}
+    return [
+        replace(view, exposure=replace(view.exposure, is_partial=True))
+        if view.key in tiles
+        else view
+        for view in views
+    ]
 
 
 def chosen_views(views: Iterable[View]) -> dict[tuple[str, str], View]:

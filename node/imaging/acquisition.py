@@ -9,7 +9,7 @@ from node.imaging.orientation import turn_from_header
 from node.imaging.patient import read_given
 from node.imaging.spacing import Spacing, read_spacing
 from node.imaging.views import read_laterality, read_modifiers, read_view
-from processing.views import Exposure, Given
+from processing.views import DISPLACED, Exposure, Given
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,8 @@ class Acquisition:
             modifiers=self.modifiers,
             is_partial=self.is_partial,
             is_raw=self.is_raw,
+            # An implant-displaced view has it pushed out of the picture.
+            declares_implant=self.has_implant and DISPLACED not in self.modifiers,
             is_oriented=bool(turn_from_header(self.patient_orientation, self.laterality)),
             taken_at=self.taken_at,
         )

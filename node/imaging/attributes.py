@@ -5,15 +5,20 @@ import re
 from datetime import date
 from typing import Any
 
-from pydicom import Dataset
+from pydicom import Dataset, Sequence
 from pydicom.multival import MultiValue
 
 
 def values(dataset: Dataset, keyword: str) -> list[Any]:
     """Return an attribute's values; none if it is absent or empty."""
     value = dataset.get(keyword)
-    listed = value if isinstance(value, MultiValue | list) else [value]
+    listed = value if isinstance(value, MultiValue | Sequence | list) else [value]
     return [item for item in listed if item is not None and item != ""]
+
+
+def items(dataset: Dataset, keyword: str) -> list[Dataset]:
+    """Return a sequence's items; none if it is absent, or was written as something else."""
+    return [each for each in values(dataset, keyword) if isinstance(each, Dataset)]
 
 
 def text(dataset: Dataset, keyword: str) -> str:

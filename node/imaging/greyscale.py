@@ -6,7 +6,7 @@ import numpy as np
 from pydicom import Dataset
 from scipy.special import expit
 
-from node.imaging.attributes import numbers, text, values
+from node.imaging.attributes import items, numbers, text, values
 from node.imaging.decoding import Stored
 from processing.images import Floats, Mask, Pixels, UnusableImageError
 
@@ -24,9 +24,9 @@ def voi_kind(dataset: Dataset) -> Voi:
 
 def first_lut(dataset: Dataset, keyword: str) -> Dataset | None:
     """Return the first item of a LUT sequence that has a table."""
-    items = dataset.get(keyword) or []
+    luts = items(dataset, keyword)
     return next(
-        (i for i in items if len(values(i, "LUTDescriptor")) == 3 and i.get("LUTData")), None
+        (i for i in luts if len(values(i, "LUTDescriptor")) == 3 and i.get("LUTData")), None
     )
 
 

@@ -28,8 +28,7 @@ def read_mammogram(dataset: Dataset, stored: Stored, acquisition: Acquisition) -
         spacing_mm=(width_mm, height_mm),
         source_from_mm=turn.source_from_turned(upright.shape) / np.array([width_mm, height_mm, 1]),
         view=f"{acquisition.laterality} {acquisition.view}",
-        # An implant-displaced view has it pushed out of the picture.
-        has_implant=acquisition.has_implant and "ID" not in acquisition.modifiers,
+        has_implant=acquisition.exposure.declares_implant,
         notes=notes,
     )
     return presented(mammogram) if acquisition.is_raw else mammogram

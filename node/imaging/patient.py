@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from pydicom import Dataset
 
-from node.imaging.attributes import calendar_date, numbers, text
+from node.imaging.attributes import calendar_date, items, numbers, text
 from processing.settings import LifePhase
 from processing.views import Given
 
@@ -28,6 +28,7 @@ _LIFE_PHASES: Mapping[str, LifePhase] = {
     "31351009": "menopause",
     "371036001": "menopause",
 }
+_LIKELY_AGES = range(1, 121)
 _DEFINITELY_PREGNANT = 3  # Pregnancy Status (0010,21C0)
 
 
@@ -35,8 +36,8 @@ def read_given(dataset: Dataset, by_user: Given) -> Given:
     """Read the header, except for what the user has said."""
     codes = [
         text(code, "CodeValue")
-        for item in dataset.get("AcquisitionContextSequence") or []
-        for code in item.get("ConceptCodeSequence") or []
+        for item in items(dataset, "AcquisitionContextSequence")
+        for code in items(item, "ConceptCodeSequence")
     ]
     density = _only(map(_DENSITIES.get, codes)) or ""
     phase = _only(map(_LIFE_PHASES.get, codes))
@@ -62,14 +63,15 @@ def agreed(images: Sequence[Given]) -> Given:
 
 
 def _age_years(dataset: Dataset) -> int | None:
-    """Devices write an age of 000Y when they do not know it."""
-    if (years := re.fullmatch(r"(\d{1,3}) ?Y?", text(dataset, "PatientAge"))) and int(years[1]):
+    """Devices write an age of 000Y or 999Y when they do not know it."""
+    years = re.fullmatch(r"(\d{1,3}) ?Y?", text(dataset, "PatientAge"))
+    if years and int(years[1]) in _LIKELY_AGES:
         return int(years[1])
     born, seen = (calendar_date(dataset, each) for each in ("PatientBirthDate", "StudyDate"))
     if not born or not seen:
         return None
     age = seen.year - born.year - ((seen.month, seen.day) < (born.month, born.day))
-    return age if 0 < age <= 120 else None
+    return age if age in _LIKELY_AGES else None
 
 
 def _only(values: Iterable[T | None]) -> T | None:

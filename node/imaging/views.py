@@ -4,7 +4,7 @@ import re
 
 from pydicom import Dataset
 
-from node.imaging.attributes import text
+from node.imaging.attributes import items, text
 
 # CID 4014: abbreviation -> SNOMED CT code, retired SRT or SNM3 code, meaning.
 VIEWS = {
@@ -67,7 +67,7 @@ def read_laterality(dataset: Dataset) -> str:
 
 def read_view(dataset: Dataset) -> str:
     """Return the view's abbreviation, or "" if the header does not say."""
-    for item in dataset.get("ViewCodeSequence") or []:
+    for item in items(dataset, "ViewCodeSequence"):
         if view := _abbreviation(item, VIEWS):
             return view
     for words in _words(dataset, _VIEW_TEXTS):
@@ -82,8 +82,8 @@ def read_modifiers(dataset: Dataset) -> tuple[str, ...]:
     """Return the abbreviations of the view's modifiers."""
     found = {
         _abbreviation(modifier, MODIFIERS)
-        for holder in (dataset, *(dataset.get("ViewCodeSequence") or []))
-        for modifier in holder.get("ViewModifierCodeSequence") or []
+        for holder in (dataset, *items(dataset, "ViewCodeSequence"))
+        for modifier in items(holder, "ViewModifierCodeSequence")
     }
     for words in _words(dataset, _MODIFIER_TEXTS):
         found |= {_MODIFIER_WORDS[word] for word in words if word in _MODIFIER_WORDS}

@@ -10,7 +10,7 @@ from pydicom import Dataset, dcmread, uid
 
 from node.errors import InputError
 from node.imaging.acquisition import Acquisition, read_acquisition
-from node.imaging.attributes import calendar_date, text
+from node.imaging.attributes import calendar_date, items, text
 from node.intake.eligibility import Exclusion, Policy, exclusion_by_class, exclusion_by_header
 from node.results.envelope import kept_header
 
@@ -91,7 +91,7 @@ def _described(dataset: Dataset, policy: Policy) -> tuple[Description, bytes]:
         header = kept_header(dataset)  # first, while the names are still bytes
         acquisition = read_acquisition(dataset, policy.defaults)
         exclusion = exclusion_by_header(dataset, acquisition, policy)
-    sources = dataset.get("SourceImageSequence") or []
+    sources = items(dataset, "SourceImageSequence")
     description = Description(
         sop_class_uid=uid.UID(text(dataset, "SOPClassUID")),
         sop_uid=_uid(dataset, "SOPInstanceUID"),

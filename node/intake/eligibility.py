@@ -9,7 +9,7 @@ from pydicom import Dataset, uid
 
 from node import PRODUCT
 from node.imaging.acquisition import NO_DEFAULTS, Acquisition, Defaults
-from node.imaging.attributes import numbers, text, values
+from node.imaging.attributes import items, numbers, text, values
 from node.imaging.spacing import magnification
 
 MAMMOGRAPHY_CLASSES = frozenset(
@@ -153,7 +153,7 @@ def _shows_breast(dataset: Dataset, policy: Policy) -> bool:
         return True
     if modality not in ("CR", "DX", "OT", "SC", ""):  # an ultrasound of the breast is no mammogram
         return False
-    regions = {text(item, "CodeValue") for item in dataset.get("AnatomicRegionSequence") or []}
+    regions = {text(item, "CodeValue") for item in items(dataset, "AnatomicRegionSequence")}
     is_unlabelled = not part and not regions
     return (
         part == "BREAST"

@@ -33,10 +33,12 @@ def _marked_view(document: Document, sop_uid: str, picture: Picture) -> Image.Im
     for mark in result.required_marks:
         ring = picture.placement.place(stand_off(mark, (taken.spacing.x_mm, taken.spacing.y_mm)))
         drawing.draw_outline(draw, ring)
-        # Towards the nipple, where there is room even for a mark on the chest wall.
+        # Towards the nipple, where there is room even for a mark on the chest wall. An asymmetry's
+        # is raised, since it often lies around a mass.
         x = ring[:, 0].min() - 10 if is_right else ring[:, 0].max() + 10
-        place = np.clip([x, ring[:, 1].mean()], FINDING_SIZE, np.subtract(view.size, FINDING_SIZE))
-        drawing.draw_label(draw, place, wording.finding_name(mark), "rm" if is_right else "lm")
+        y = ring[:, 1].min() if mark.kind == "asymmetry" else ring[:, 1].mean()
+        place = np.clip([x, y], FINDING_SIZE, np.subtract(view.size, FINDING_SIZE))
+        drawing.draw_label(draw, place, mark.name, "rm" if is_right else "lm")
     bar_px = SCALE_BAR_MM / picture.placement.spacing_mm
     left, level = (
         MARGIN_PX if is_right else view.width - MARGIN_PX - bar_px,

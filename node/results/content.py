@@ -9,7 +9,6 @@ from node import PRODUCT, __version__
 from node.results.document import Document, Reference
 from node.results.envelope import item, new_instance, referenced
 from node.results.vocabulary import Code, dcm
-from node.results.wording import finding_name
 from processing.records import Algorithm, Finding, Point
 
 CONTAINS, PROPERTY, MODIFIER = "CONTAINS", "HAS PROPERTIES", "HAS CONCEPT MOD"
@@ -93,7 +92,7 @@ def language() -> Dataset:
 
 def tracking(document: Document, sop_uid: str, finding: Finding) -> list[Dataset]:
     """TID 4108. The UID is the same in both SRs, and in a revision that keeps the mark."""
-    label = f"{document.images[sop_uid].label} {finding_name(finding)}"
+    label = f"{document.images[sop_uid].label} {finding.name}"
     return tracked(label, document.study_uid, sop_uid, finding.id, str(finding.geometry.centre))
 
 

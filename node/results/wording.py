@@ -4,7 +4,17 @@ from collections import Counter
 
 from node.results.document import Document
 from node.results.vocabulary import CATEGORIES, KINDS, NEVER_SEARCHED, QUANTITIES
-from processing.records import BOTH, Density, Finding, ImageResult, Outcome, Pair, Quantity, Status
+from processing.records import (
+    BOTH,
+    Asymmetry,
+    Density,
+    Finding,
+    ImageResult,
+    Outcome,
+    Pair,
+    Quantity,
+    Status,
+)
 from processing.views import SIDE_NAMES
 
 LIMITS = f"Not searched for: {', '.join(NEVER_SEARCHED)}."
@@ -20,15 +30,11 @@ def quantity_text(quantity: Quantity) -> str:
     return f"{measure.word} {quantity.estimate:{form}}{unit}{interval}"
 
 
-def finding_name(finding: Finding) -> str:
-    """Return, for example, "mass 1"."""
-    return finding.id.replace("-", " ")
-
-
 def finding_text(finding: Finding) -> str:
     """Return a finding's name, numbers and position."""
     numbers = ", ".join(map(quantity_text, finding.quantities))
-    return "; ".join(filter(None, [f"{finding_name(finding)}: {numbers}", position_text(finding)]))
+    parts = [f"{finding.name}: {numbers}", position_text(finding), *finding.explanation]
+    return "; ".join(filter(None, parts))
 
 
 def position_text(finding: Finding) -> str:
@@ -64,16 +70,6 @@ def asymmetry_lines(document: Document, pair: Pair) -> list[str]:
     if not found:
         return [f"{title}: {_not_assessed(pair.outcome)}"]
     labels = " against ".join(document.images[each].label for each in pair.images.values())
-    verdict = "reaches" if found.reaches_threshold else "is below"
-    verdict += f" the threshold {found.degree.threshold:g}"
-    if found.reaches_threshold and not found.is_called:
-        verdict += ", but the other view does not confirm it"
-    places = [
-        f"; more tissue: {position_text(mark)}"
-        for sop_uid in pair.images.values()
-        for mark in document.result.images[sop_uid].marks
-        if mark.kind == pair.outcome.kind
-    ]
     profile = f", profile {found.profile}" if found.profile else ""
     details = [
         f"{labels}, at the {found.density_source}'s density {found.density_category}{profile}"
@@ -83,7 +79,7 @@ def asymmetry_lines(document: Document, pair: Pair) -> list[str]:
         for source, (low, high) in found.intervals.items()
     ]
     return [
-        f"{title}: {quantity_text(found.degree)} {verdict}{''.join(places)}",
+        f"{title}: {quantity_text(found.degree)} {_verdict(document, pair, found)}",
         "; ".join(details),
     ]
 
@@ -131,12 +127,15 @@ def headline(document: Document) -> str:
     if result.score is None:
         return "NOT ANALYSED: no image was searched, so there is no result."
     searched = [image for image in result.images.values() if image.was_searched]
-    count = sum(len(image.required_marks) for image in searched)
+    kinds = {algorithm.kind for algorithm in result.algorithms}
+    count = sum(mark.kind in kinds for image in searched for mark in image.required_marks)
     sought = " and ".join(KINDS[algorithm.kind].plural for algorithm in result.algorithms)
     sentence = (
         f"{counted(count, 'mark') if count else 'No marks'} in {counted(len(searched), 'image')} "
         f"searched for {sought}. Highest {quantity_text(result.score)}."
     )
+    if any(mark.kind not in kinds for image in searched for mark in image.required_marks):
+        sentence += " An asymmetry is marked."
     what = "an image" if any(image.failures for image in result.images.values()) else "an analysis"
     return sentence if result.is_complete else f"INCOMPLETE: {what} failed. {sentence}"
 
@@ -169,6 +168,22 @@ def _caveats(image: ImageResult) -> list[str]:
     if image.anatomy_failure:
         failures.append(f"NOT ANALYSED for anatomy and density: {image.anatomy_failure}")
     return failures + list(image.notes)
+
+
+def _verdict(document: Document, pair: Pair, found: Asymmetry) -> str:
+    threshold = f"the threshold {found.degree.threshold:g}"
+    if not found.reaches_threshold:
+        return f"is below {threshold}"
+    if not found.denser_side:
+        return f"reaches {threshold}, but neither side has more tissue"
+    if not found.is_called:
+        side = SIDE_NAMES[found.denser_side]
+        return f"reaches {threshold} for the {side}, but the other view does not confirm it"
+    image = document.result.images[pair.images[found.denser_side]]
+    [mark] = (each for each in image.marks if each.kind == pair.outcome.kind)
+    is_alone = sum(bool(each.asymmetry) for each in document.result.pairs) == 1
+    place = ", ".join([position_text(mark), *mark.explanation])
+    return f"reaches {threshold}{' in the only view' * is_alone}; more tissue: {place}"
 
 
 def _not_assessed(outcome: Outcome) -> str:

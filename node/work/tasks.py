@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
@@ -129,17 +129,23 @@ def digest_pixels(content: bytes) -> str:
 
 
 def combine_images(
-    taken: Mapping[str, Acquisition], reports: Mapping[str, ImageReport], settings: AnalysisSettings
+    taken: Mapping[str, Acquisition],
+    reports: Mapping[str, ImageReport],
+    settings: AnalysisSettings,
+    set_aside_sides: Set[str] = frozenset(),
 ) -> StudyResult:
     """Analyse a study from its images' reports."""
     views = [reports[key].view(key, acquisition) for key, acquisition in taken.items()]
-    return analyse_study(views, agreed([each.given for each in taken.values()]), settings)
+    return analyse_study(
+        views, agreed([each.given for each in taken.values()]), settings, set_aside_sides
+    )
 
 
 def answer_study(study: StudyInput) -> Answer:
     """Combine a study's images and encode the results."""
     selection, labels = study.selection, _labels(study.selection)
     taken = {each.sop_uid: each.acquisition for each in selection.analysed if each.acquisition}
+    sides = {each.acquisition.laterality for each in selection.mammograms if each.acquisition}
     document = Document(
         study_uid=study.study_uid,
         revision=study.revision,
@@ -156,7 +162,7 @@ def answer_study(study: StudyInput) -> Answer:
             for each, reason in selection.set_aside
             if reason != OWN_RESULT
         ),
-        result=combine_images(taken, study.reports, study.settings),
+        result=combine_images(taken, study.reports, study.settings, sides),
         predecessors=study.predecessors,
     )
     pictures = {

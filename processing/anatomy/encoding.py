@@ -18,6 +18,8 @@ PIXEL_MM = SHRINK * GRID_MM
 SIDE_STEP_PX = 16
 # On film, readers draw the skin line where the displayed grey level fades below about this.
 FAINTEST_SKIN = 0.1
+# The tissue between these shares spans one unit; a bright mass is too small to move them.
+RANGE_SHARES = (0.2, 0.8)
 # Wider than the muscle's edge, and narrower than the muscle.
 CONTRAST_SCALE_MM = 8.0
 MARGIN_MM = 3.0
@@ -53,11 +55,11 @@ def rendered(pixels: Pixels, cover: Pixels) -> Pixels:
     # The outermost pixels are part air, which on a digital image is far darker than any tissue.
     core = cv2.erode((cover > 0.5).astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
     inside = core if core.any() else cover > 0
-    dark, bright = np.quantile(pixels[inside], [0.2, 0.99]).astype(np.float32)
-    span = max(bright - dark, np.float32(0.01))
+    dark, bright = np.quantile(pixels[inside], RANGE_SHARES).astype(np.float32)
+    span = max(bright - dark, np.float32(0.005))
     skin = np.clip(pixels / (2.5 * FAINTEST_SKIN), 0, 1)
-    tissue = np.clip((pixels - dark) / span, -0.5, 1.3)
+    tissue = np.arcsinh(np.clip((pixels - dark) / span, -1.5, 5))
     detail = pixels - local_mean(pixels, inside, CONTRAST_SCALE_MM / PIXEL_MM)
     edges = np.tanh(detail / (4 * np.median(np.abs(detail[inside])) + 1e-4))
-    layers = np.stack([4 * skin, 3 * tissue, 2 * edges * inside])
+    layers = np.stack([4 * skin, 2 * tissue, 2 * edges * inside])
     return np.asarray(layers * cover, np.float32)

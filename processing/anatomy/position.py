@@ -43,7 +43,7 @@ def position_in_view(view: View, point: Point) -> dict[str, str]:
     if view.shortfall(""):
         return position
     offset_mm = _from_nipple_mm(view, point)
-    third = int(np.clip(3 + 3 * offset_mm.real / view.tissue_map.frame.depth_mm, 0, 2))
+    third = int(np.clip(3 + 3 * offset_mm.real / view.depth_mm, 0, 2))
     if _is_mapped(view) and abs(offset_mm.imag) >= CENTRAL_MM:
         position["half"] = HALVES[view.exposure.view][offset_mm.imag > 0]
     return position | {"depth": DEPTHS[third]}

@@ -29,6 +29,9 @@ SKIN_MM, BORDER_MM = 4.0, 2.4
 SMALLEST_ISLAND_MM2 = 25.0
 # A whole breast may graze the detector's front edge, and its sides for this share of its depth.
 LONGEST_FRONT_CONTACT_MM, LONGEST_SIDE_CONTACT = 45.0, 0.8
+# On an oblique view the axilla always leaves by the top, but at least this far above the nipple.
+LEAST_AXILLA_HEIGHT_MM = 50.0
+SHALLOWEST_BREAST_MM = 25.0
 
 
 @dataclass(frozen=True)
@@ -60,11 +63,13 @@ class Survey:
         """Whether much of the breast lies beyond the detector, as in the tiles of a large one."""
         body = np.zeros_like(self.breast.mask)
         body[self._extent] = self._layout.body
-        # On an oblique view the axilla always leaves by the top.
-        sides = [body[-2]] if shows_muscle(self.mammogram.view) else [body[1], body[-2]]
+        depth_px, (_, nipple_y_mm) = body.any(axis=0).sum(), self._layout.frame.nipple_mm
+        has_axilla = self._layout.may_show_muscle and nipple_y_mm >= LEAST_AXILLA_HEIGHT_MM
+        sides = [body[-2]] if has_axilla else [body[1], body[-2]]
         return bool(
             body[:, -2].sum() * GRID_MM > LONGEST_FRONT_CONTACT_MM
-            or max(side.sum() for side in sides) > LONGEST_SIDE_CONTACT * body.any(axis=0).sum()
+            or max(side.sum() for side in sides) > LONGEST_SIDE_CONTACT * depth_px
+            or depth_px * GRID_MM < SHALLOWEST_BREAST_MM
         )
 
     def density(self, engine: Engine) -> Density:

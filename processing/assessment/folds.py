@@ -1,6 +1,6 @@
 """Patient-wise cross-validation of the small fitted models."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 
 import numpy as np
 
@@ -17,9 +17,9 @@ def fold_count(patients: Sequence[str], wanted: int | None) -> int:
     return min(wanted or (count if count <= MOST_LEFT_OUT_SINGLY else USUAL_FOLDS), count)
 
 
-def held_out(patients: Sequence[str], count: int) -> list[Mask]:
+def held_out(patients: Sequence[str], count: int, rare: Container[str] = ()) -> list[Mask]:
     """Return which rows each fold holds out, given each row's patient."""
-    fold_of = folds(patients, count)
+    fold_of = folds(patients, count, rare)
     numbers = np.array([fold_of[each] for each in patients])
     return [numbers == fold for fold in range(count)]
 

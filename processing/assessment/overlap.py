@@ -41,7 +41,7 @@ class PartAgreement:
 
 
 def overlaps(case: Case, truth: Mapping[str, Mask]) -> dict[str, Overlap]:
-    """Compare each true mask with the analysis. An image without anatomy has drawn nothing."""
+    """Compare each true mask with the analysis. An image without anatomy scores 0."""
     return {
         part: _overlap(case, drawn(_outlines(case.result.anatomy, part), mask.shape), mask)
         for part, mask in truth.items()
@@ -96,7 +96,8 @@ def _overlap(case: Case, found: Mask, true: Mask) -> Overlap:
         if len(distances)
         else (None, None)
     )
-    return Overlap(case.number, round(dice(found, true), 4), mean_mm, far_mm)
+    overlap = dice(found, true) if case.result.anatomy else 0
+    return Overlap(case.number, round(overlap, 4), mean_mm, far_mm)
 
 
 def _boundary_mm(mask: Mask, spacing_mm: tuple[float, float]) -> Floats:

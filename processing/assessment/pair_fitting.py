@@ -78,25 +78,27 @@ def refitted_methods(
     patients, labels = [pair.case.truth.patient for pair in pairs], _labels(pairs)
     if min(len(set(np.array(patients)[labels == kind])) for kind in (True, False)) < FEW_PATIENTS:
         return
-    tests = held_out(patients, fold_count(patients, folds))
+    count = fold_count(patients, folds)
     for method, names in FEATURES.items():
         degrees = {
-            source: _cross_validated(names, _features(pairs, names, source), labels, tests)
+            source: _cross_validated(
+                names, _features(pairs, names, source), labels, patients, count
+            )
             for source in (NOISE, DENSITY_BIAS)
         }
         sources = tuple(_under_source(resampler, pairs, *each) for each in degrees.items())
         nominal = _features(pairs, names, NOISE)[:, :1]
         areas = [
-            _area(_cross_validated(names, nominal, shuffled, tests)[:, 0], shuffled)
+            _area(_cross_validated(names, nominal, shuffled, patients, count)[:, 0], shuffled)
             for shuffled in _shuffled(labels, patients, resampler.seed)
         ]
         as_large = sum(area >= _area(degrees[NOISE][:, 0], labels) for area in areas)
         area = replace(sources[0].roc.area, measurement=None)
-        yield Refitted(method, len(tests), area, (1 + as_large) / (1 + PERMUTATIONS), sources)
+        yield Refitted(method, count, area, (1 + as_large) / (1 + PERMUTATIONS), sources)
 
 
 def _cross_validated(
-    names: Sequence[str], features: Floats, labels: Mask, tests: Sequence[Mask]
+    names: Sequence[str], features: Floats, labels: Mask, patients: Sequence[str], folds: int
 ) -> Floats:
     """Fit to the unperturbed features, and give the degree of every trial of those left out."""
 
@@ -104,7 +106,7 @@ def _cross_validated(
         svm = fit_svm(names, features[is_seen, 0], labels[is_seen])
         return svm.degree(dict(zip(names, np.moveaxis(features[~is_seen], -1, 0), strict=True)))
 
-    return cross_predicted(tests, predict)
+    return cross_predicted(held_out(patients, folds, set(np.array(patients)[labels])), predict)
 
 
 def _under_source(

@@ -13,14 +13,16 @@ from processing.anatomy.presentation import local_mean
 from processing.anatomy.tissue import TissueMap
 from processing.asymmetry.alignment import Alignment
 from processing.images import Floats, Mask, Pixels, pixel_centres_mm
+from processing.masses.network import MOST_MARKS
 from processing.masses.outline import UNIT_CIRCLE
 
 FOCAL, REGIONAL, LESION = FEATURES = ("focal_excess", "regional_excess", "lesion_excess")
 # For each excess of grey: the scale of what it looks at, and of the background that it ignores.
 SCALES_MM = {FOCAL: (3.0, 12.0), REGIONAL: (8.0, None)}
-# Two compressions of like breasts put matching tissue this far apart; twice as far at the most.
+# Two compressions of like breasts put matching tissue this far apart.
 SLACK_MM = 8.0
-LESION_SLACK_MM = 20.0
+# A rival within twice that counts in full, and beyond it loses a logit every so many millimetres.
+FADING_MM = 4.0
 # A nipple out of profile looks like a mass, and one in profile hides what is behind it.
 NIPPLE_MM = 12.0
 # The mass stage's weakest mark, as a certainty in percent: below it nothing is known.
@@ -65,10 +67,12 @@ class RegionMatcher:
     def lesion_excess(self, own: Sequence[Candidate], other: Sequence[Candidate]) -> Excess:
         """Return, in logits, by how much a candidate outdoes any near its matching place."""
         best = Excess(0, np.zeros(2), np.zeros((0, 2)))
+        # A full list says nothing of places that are weaker than its last.
+        unlisted = min(x.score for x in other) if len(other) >= MOST_MARKS else 0
         for candidate in own:
             match_mm = self.alignment.matching(candidate.centre_mm)
-            rivals = [x for x in other if np.hypot(*(x.centre_mm - match_mm)) <= LESION_SLACK_MM]
-            amount = _logit(candidate.score) - _logit(max((x.score for x in rivals), default=0))
+            rivals = [_logit(x.score) - _fading(x.centre_mm - match_mm) for x in other]
+            amount = _logit(candidate.score) - max([_logit(unlisted), *rivals])
             if amount > best.amount and self._is_in_tissue(candidate.centre_mm):
                 best = Excess(amount, candidate.centre_mm, candidate.outline_mm)
         return best
@@ -103,6 +107,10 @@ def filtered(name: str, grey: Pixels, tissue: Mask) -> Pixels:
 def _is_clear_of_nipple(tissue: TissueMap) -> Mask:
     offsets_mm = pixel_centres_mm(tissue.body.shape, PIXEL_MM) - tissue.frame.nipple_mm
     return np.asarray(np.linalg.norm(offsets_mm, axis=-1) > NIPPLE_MM)
+
+
+def _fading(offset_mm: Floats) -> float:
+    return max(float(np.hypot(*offset_mm)) - 2 * SLACK_MM, 0) / FADING_MM
 
 
 def _logit(score: float) -> float:

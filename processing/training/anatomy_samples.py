@@ -67,7 +67,7 @@ def draw_sample(example: Example, rng: np.random.Generator) -> Sample:
         weights[0] = (cover == 0) | (_inset(cover, DOUBTFUL_RIM_MM) == 1)
     if not example.is_oblique:
         weights[1] = 1
-        if is_digital and rng.random() < 0.7:
+        if rng.random() < (0.8 if is_digital else 0.3):
             pixels, parts[1] = _with_drawn_muscle(pixels, parts[0], rng)
     else:
         pixels = _with_other_muscle(pixels, parts[1], rng)
@@ -75,6 +75,8 @@ def draw_sample(example: Example, rng: np.random.Generator) -> Sample:
         parts[1] = _outset(parts[1], HALO_MM)
         parts[0], weights[0] = _with_nipple(parts[0] * cover, rng), 1
         pixels, cover = _equalised(pixels, parts[0], rng), _outset(parts[0], rng.uniform(0, 0.9))
+    if rng.random() < 0.3:
+        pixels, parts[2] = _with_mass(pixels, parts, rng)
     image = encoding.rendered(_retoned(pixels, cover, rng), cover)
     return Sample(image, parts, weights, np.array(example.grade, np.float32))
 
@@ -158,6 +160,20 @@ def _with_drawn_muscle(
     step = np.exp(rng.uniform(-1.4, 0.5)) * pixels[breast > 0.5].std()
     added = cv2.GaussianBlur(step * muscle * thickness, (0, 0), rng.uniform(0.3, 1))
     return (pixels + added).astype(np.float32), muscle.astype(np.float32)
+
+
+def _with_mass(pixels: Pixels, parts: Pixels, rng: np.random.Generator) -> tuple[Pixels, Pixels]:
+    """A bright mass is dense itself, and must not make the rest look fatty beside it."""
+    breast, muscle, dense = parts
+    places = np.argwhere(_inset(breast * (1 - muscle), 12) == 1)
+    if not len(places):
+        return pixels, dense
+    (row, column), (y, x) = places[rng.integers(len(places))], np.indices(SHAPE_PX)
+    radii_px = np.exp(rng.uniform(1.6, 2.9) + rng.uniform(-0.2, 0.2, 2)) / PIXEL_MM
+    inside = 1 - ((y - row) / radii_px[0]) ** 2 - ((x - column) / radii_px[1]) ** 2
+    mass = np.clip(inside, 0, 1) ** rng.uniform(0.2, 1) * breast
+    added = rng.uniform(1, 7) * pixels[breast > 0.9].std() * mass
+    return (pixels + added).astype(np.float32), np.maximum(dense, mass > 0.3)
 
 
 def _with_other_muscle(pixels: Pixels, muscle: Pixels, rng: np.random.Generator) -> Pixels:

@@ -1,6 +1,6 @@
 """Splits by patient: the validation fifth that all models share, and folds."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from hashlib import sha256
 
 
@@ -9,7 +9,9 @@ def is_validation(patient: str) -> bool:
     return sha256(patient.encode()).digest()[0] % 5 == 0
 
 
-def folds(patients: Iterable[str], count: int) -> dict[str, int]:
-    """Deal patients into that many folds, in an arbitrary fixed order."""
-    shuffled = sorted(set(patients), key=lambda name: sha256(name.encode()).digest()[::-1])
+def folds(patients: Iterable[str], count: int, rare: Container[str] = ()) -> dict[str, int]:
+    """Deal patients into that many folds in an arbitrary fixed order, the `rare` ones evenly."""
+    shuffled = sorted(
+        set(patients), key=lambda name: (name in rare, sha256(name.encode()).digest()[::-1])
+    )
     return {name: rank % count for rank, name in enumerate(shuffled)}

@@ -44,4 +44,4 @@ def retaken(view, /, key=None, **exposure):
 
 
 def studied(*views, settings=NO_TRIALS, **given):
-    return analyse_study(views, Given(**given), settings)
+    return analyse_study(views, Given(**given), settings, set())

@@ -24,6 +24,7 @@ from tests.support.studies import (
     mammogram,
     phantom_view,
     pixels_of,
+    retaken,
     studied,
     view_of,
     with_implant,
@@ -65,16 +66,29 @@ def test_a_nipple_in_profile_is_found_wherever_it_points(angle_deg):
     assert view_of("L CC", pixels).result.anatomy.nipple == pytest.approx((x_mm, y_mm), abs=3)
 
 
+@pytest.mark.parametrize("name", ["CC", "MLO"])
 @pytest.mark.parametrize("tile", [np.s_[:, :200], np.s_[:300], np.s_[250:]])
-def test_a_tile_of_a_breast_is_searched_but_gets_no_density_nipple_or_position(tile):
-    view = view_of("L CC", pixels_of(mass_mm=(40, 110))[tile])
-    result = studied(view, phantom_view("R CC"))
+def test_a_tile_of_a_breast_is_searched_but_gets_no_density_nipple_or_position(tile, name):
+    view = view_of(f"L {name}", pixels_of(name, mass_mm=(40, 110))[tile])
+    result = studied(view, phantom_view(f"R {name}"))
     assert (view.result.density, view.result.anatomy.nipple) == (None, None)
-    assert result.images["L CC"].findings[0].categories == {"side": "left"}
-    for outcome in (result.compositions[1].outcome, result.pairs[0].outcome):
+    assert result.images[view.key].findings[0].categories == {"side": "left"}
+    for outcome in (result.compositions[1].outcome, result.pairs[name == "MLO"].outcome):
         assert outcome.status is Status.SKIPPED
         assert "only part of the breast" in outcome.reason
     assert result.is_complete
+
+
+def test_a_tile_from_the_front_is_known_by_the_other_views():
+    front, right = view_of("L CC", pixels_of()[:, 160:]), phantom_view("R CC")
+    assert "unlike in size" in studied(front, right).pairs[0].outcome.reason
+    assert studied(front, phantom_view("L MLO")).compositions[1].images == ("L MLO",)
+
+
+def test_a_declared_implant_that_is_not_found_leaves_density_and_asymmetry_unassessed():
+    result = studied(phantom_view("R CC"), retaken(phantom_view("L CC"), declares_implant=True))
+    for each in (result.compositions[1], result.pairs[0]):
+        assert "implant in the L CC was not found" in each.outcome.reason
 
 
 @pytest.mark.parametrize("is_declared", [True, False])

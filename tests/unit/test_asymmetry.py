@@ -11,7 +11,9 @@ from pydicom import dcmread
 
 from processing.asymmetry.alignment import Alignment
 from processing.asymmetry.gabor import STEP_DEG, rose
+from processing.asymmetry.regions import Candidate, RegionMatcher
 from processing.asymmetry.svm import fit_svm, shipped_svms
+from processing.masses.network import MOST_MARKS
 from processing.pipeline import analyse_image, failed_image
 from processing.records import Status
 from processing.settings import AnalysisSettings, AsymmetrySettings, Profile, Tuning
@@ -94,6 +96,24 @@ def test_a_second_view_must_confirm_it_on_the_same_side():
     assert calls(right, left) == [True, True]
     assert calls(right, phantom_view("L MLO")) == [False, False]
     assert calls(retaken(right, side="L"), retaken(left, side="R")) == [False, False]
+    unconfirmed = studied(*right_and_left(), right, retaken(left, is_partial=True))
+    assert not unconfirmed.pairs[0].asymmetry.is_called
+
+
+def test_a_rival_that_just_enters_a_full_list_or_drifts_away_changes_little():
+    tissue = phantom_view("L CC").tissue
+    matcher = RegionMatcher(Alignment(tissue, tissue))
+
+    def candidate(score, y_mm):
+        return Candidate(score, np.array([50.0, y_mm]), np.zeros((0, 2)))
+
+    def excess(*others):
+        return matcher.lesion_excess([candidate(80, 40)], others).amount
+
+    far = [candidate(7, 130)] * MOST_MARKS
+    assert excess(*far) == pytest.approx(excess(candidate(7.1, 40), *far[1:]), abs=0.02)
+    steps = np.diff([excess(candidate(80, y_mm)) for y_mm in range(40, 100)])
+    assert 0 <= steps.min() <= steps.max() < 0.3 < steps.sum()
 
 
 def test_the_two_uncertainties_are_kept_apart():

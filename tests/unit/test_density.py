@@ -8,14 +8,17 @@ from pydicom import Dataset
 
 from node.datasets.arrays import load_mammogram
 from node.datasets.folder import read_folder
+from node.imaging.acquisition import read_acquisition
 from node.imaging.patient import agreed, read_given
 from node.results.content import concept
 from node.results.envelope import item
 from node.results.vocabulary import COMPOSITION, DENSITIES, Code
+from processing.anatomy.breast import GRID_MM, find_breast
 from processing.anatomy.density import ON_FILM, DensityScale, fit_scale
 from processing.anatomy.disc import mixture_threshold
 from processing.anatomy.tissue import fat_level
 from processing.assessment.overlap import drawn
+from processing.images import pixel_centres_mm
 from processing.pipeline import analyse_image
 from processing.records import CATEGORIES, COMBINED
 from processing.settings import AnalysisSettings, DensitySettings
@@ -98,6 +101,27 @@ def test_neither_trials_nor_the_window_move_the_grade():
     assert grade((1.4 * plain - 0.05) * (plain > 0)) == pytest.approx(grade(plain), abs=0.1)
 
 
+def test_a_bright_mass_does_not_make_the_rest_of_a_real_breast_fatty():
+    images = [i for i in read_folder(needs.data("inbreast")) if i.truth.density in ("b", "c")]
+    changes = []
+    for image in images[::12]:
+        plain = load_mammogram(image)
+        breast = find_breast(plain)
+        (dark, bright), centre = breast.tissue_levels, np.argwhere(breast.mask).mean(axis=0)[::-1]
+        offsets_mm = pixel_centres_mm(breast.mask.shape, GRID_MM) - centre * GRID_MM
+        is_mass = np.linalg.norm(offsets_mm, axis=-1) < 10
+        before, after = (
+            view_of(plain.view, pixels).result.density.percent.estimate
+            for pixels in (
+                breast.pixels,
+                np.where(is_mass, bright + 0.5 * (bright - dark), breast.pixels),
+            )
+        )
+        changes.append(after - before)
+    assert np.abs(changes).mean() < 4
+    assert min(changes) > -8
+
+
 def context(*codes):
     name = concept(COMPOSITION)
     return [item(ConceptNameCodeSequence=name, ConceptCodeSequence=concept(c)) for c in codes]
@@ -118,6 +142,7 @@ def context(*codes):
         ),
         ({"PregnancyStatus": 3}, Given(life_phase="pregnancy")),
         ({"PregnancyStatus": 4}, Given()),
+        ({"PatientAge": "999Y"}, Given()),
         ({"PatientAge": "052Y"}, Given(age_years=52)),
         (
             {"PatientAge": "000Y", "PatientBirthDate": "19700602", "StudyDate": "20200601"},
@@ -135,3 +160,11 @@ def test_the_user_wins_over_the_header_and_a_contradiction_gives_nothing():
     assert read_given(header, Given("a", "user")) == Given("a", "user", 52)
     images = [Given("b", "header", 50), Given("c", "header", 51), read_given(Dataset(), Given())]
     assert agreed(images) == Given("c", "header")
+
+
+@pytest.mark.parametrize("keyword", ["AcquisitionContextSequence", "ViewCodeSequence"])
+def test_a_sequence_that_is_written_as_text_is_ignored(keyword):
+    header = item(ViewPosition="CC")
+    header.add_new(keyword, "LO", "dense")
+    taken = read_acquisition(header)
+    assert (taken.view, taken.given) == ("CC", Given())

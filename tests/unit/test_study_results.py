@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 from node.results.vocabulary import DENSITIES
+from node.results.wording import headline
 from processing.settings import AnalysisSettings, AsymmetrySettings
 from tests.support.answers import answer, findings, items, objects, value
-from tests.support.images import FEW_TRIALS, study, truncated
+from tests.support.images import FEW_TRIALS, changed, study, truncated
 
 ANALYSES = "Summary of Analyses"
 TURNED_ON = AnalysisSettings(trials=FEW_TRIALS.trials, asymmetry=AsymmetrySettings(required=True))
@@ -76,6 +77,7 @@ def test_an_asymmetry_is_optional_and_not_drawn_until_it_is_turned_on(images, re
         assert value(denser, "Rendering Intent").startswith(intent)
         assert value(matching, "Rendering Intent").startswith("Not for Presentation")
         assert value(report, ANALYSES) == "Succeeded"
+    assert headline(shown.document) == f"{headline(result.document)} An asymmetry is marked."
     quiet, loud = (objects(each, "presentation-state")[1] for each in (result, shown))
     assert len(loud.GraphicAnnotationSequence) == len(quiet.GraphicAnnotationSequence) + 1
     quiet, loud = (objects(each, "captures")[-1].pixel_array[:1000] for each in (result, shown))
@@ -93,3 +95,10 @@ def test_a_one_sided_study_succeeds_and_a_failed_side_does_not(images):
     [partial] = objects(answer([truncated(images[0]), images[1]]), "cad-sr")
     assert value(partial, ANALYSES) == "Partially Succeeded"
     assert "Asymmetry, CC: NOT ASSESSED" in value(partial, "Impression Description")
+
+
+def test_a_side_that_was_set_aside_does_not_make_the_study_one_sided(images):
+    [report] = objects(answer([images[0], changed(images[1], ImagerPixelSpacing=None)]), "cad-sr")
+    assert "CC: not assessed (no left CC view was analysed)" in value(
+        report, "Impression Description"
+    )

@@ -43,7 +43,8 @@ def test_dice_and_distance_in_millimetres_leave_out_the_images_edge():
 
     failed = case(failed=True)
     compared = [(each, overlaps(each, truth)) for each in (found, failed)]
-    summary = part_agreements(resampler([found, failed]), compared)[0]
+    summary, of_muscle = part_agreements(resampler([found, failed]), compared)
+    assert of_muscle.dice.value == 0.5
     assert summary.dice.value == pytest.approx(breast.dice / 2, abs=1e-4)
     assert summary.mean_distance_mm.value == breast.mean_distance_mm
 
