@@ -4,11 +4,13 @@ import json
 import os
 import tomllib
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, StringConstraints, ValidationError, model_validator
 
 from node.errors import InputError
+from processing.calcifications.symptoms import SYMPTOMS
+from processing.fuzzy.language import RuleError, read_rules
 from processing.settings import AnalysisSettings, Section
 
 ResultKind = Literal["cad-sr", "measurements", "captures", "presentation-state"]
@@ -109,13 +111,10 @@ def load_config(path: Path | None) -> Config:
     if path is None:
         return Config(studies=Studies(settle_seconds=2, quiet_seconds=10))
     try:
-        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        tables = tomllib.loads(_read_text(path))
+        _inline_rules(tables, path)
         # Strictly, or `port = true` would be port 1; only from JSON are lists tuples even then.
         config = Config.model_validate_json(json.dumps(tables, default=str), strict=True)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path}: save the file as UTF-8") from error
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: {error}") from error
     except ValidationError as error:
@@ -124,6 +123,29 @@ def load_config(path: Path | None) -> Config:
     return config.model_copy(
         update={"data_dir": path.absolute().parent / os.path.expanduser(config.data_dir)}
     )
+
+
+def _inline_rules(tables: dict[str, Any], config_path: Path) -> None:
+    """Replace `rules_file` by its text: tasks see no path, and a result records its rules."""
+    match tables:
+        case {"analysis": {"clusters": {"rules_file": name} as section}}:
+            if not isinstance(name, str) or "rules" in section:
+                raise InputError(f"{config_path}: give either rules_file, in quotes, or rules")
+            path = config_path.parent / os.path.expanduser(section.pop("rules_file"))
+            section["rules"] = _read_text(path)
+            try:
+                read_rules(section["rules"], SYMPTOMS)
+            except RuleError as error:
+                raise InputError(f"{path}: {error}") from error
+
+
+def _read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: save the file as UTF-8") from error
 
 
 def explain(error: ValidationError) -> str:

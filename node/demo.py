@@ -31,7 +31,7 @@ def run_demo(data_dir: Path, say: Callable[[str], None]) -> tuple[Document, Path
             study_uid = _send_study(
                 Destination(name="node", ae_title=config.listen.ae_title, host=LOOPBACK, port=port)
             )
-            say("Sent a synthetic four-view study with one mass in the left breast.")
+            say("Sent a synthetic study with a mass on the left and a cluster on the right.")
             folder = data_dir / results_folder(study_uid, revision=1)
             _wait_until((folder / DOCUMENT_FILE).exists)
             document = read_document((folder / DOCUMENT_FILE).read_bytes())

@@ -3,11 +3,12 @@
 Positions are (x, y) in millimetres in the breast, from the top left corner of the upright image.
 """
 
+import math
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Pixels = NDArray[np.float32]
 Mask = NDArray[np.bool_]
@@ -44,11 +45,20 @@ class Mammogram:
 
     def resampled(self, spacing_mm: float) -> Pixels:
         """Return the pixels averaged onto a square grid with the same origin."""
+        if self.spacing_mm == (spacing_mm, spacing_mm):
+            return self.pixels
         scale_x, scale_y = (size_mm / spacing_mm for size_mm in self.spacing_mm)
         resized = cv2.resize(
             self.pixels, None, fx=scale_x, fy=scale_y, interpolation=cv2.INTER_AREA
         )
         return np.asarray(resized, np.float32)
+
+
+def blurred(pixels: ArrayLike, sigma_px: float) -> Pixels:
+    """Apply a Gaussian filter."""
+    side = 2 * math.ceil(3 * sigma_px) + 1
+    smooth = cv2.GaussianBlur(np.asarray(pixels, np.float32), (side, side), sigma_px)
+    return np.asarray(smooth, np.float32)
 
 
 def pixel_centres_mm(shape: tuple[int, ...], pixel_mm: float) -> Floats:

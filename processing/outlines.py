@@ -55,3 +55,14 @@ def outlines_mm(mask: Mask, pixel_mm: float, smallest_mm2: float = 0) -> list[Fl
         each[:, 0].astype(float) * pixel_mm
         for each in sorted(kept, key=cv2.contourArea, reverse=True)
     ]
+
+
+def hull(points: ArrayLike) -> Floats:
+    """Return the convex hull of points of shape (..., 2)."""
+    return np.asarray(cv2.convexHull(np.reshape(points, (-1, 2)).astype(np.float32))[:, 0], float)
+
+
+def widened(points: ArrayLike, margin: ArrayLike) -> Floats:
+    """Return the convex outline that keeps a margin, or one for each axis, around some points."""
+    angles = np.arange(16) * np.pi / 8
+    return hull(hull(points)[:, None] + np.column_stack([np.cos(angles), np.sin(angles)]) * margin)

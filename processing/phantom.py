@@ -9,6 +9,7 @@ from processing.records import Point
 
 WIDTH_MM, HEIGHT_MM = 150.0, 200.0
 MASS_DIAMETER_MM = 16.0
+CLUSTER_COUNT = 12
 # The power of breast texture falls about as the cube of the frequency.
 TEXTURE_EXPONENT = 2.8
 NOISE_SIGMA = 0.012
@@ -37,6 +38,21 @@ def phantom(
     grey *= 0.6 + 0.4 * np.tanh(12 * np.maximum(inside, 0))
     grey += NOISE_SIGMA * np.sqrt(np.maximum(grey, 0) / 0.5) * rng.standard_normal(x.shape)
     return np.where(inside > 0, np.clip(grey, 0, 1), 0).astype(np.float32)
+
+
+def with_cluster(pixels: Pixels, spacing_mm: float, centre_mm: Point, seed: int = 0) -> Pixels:
+    """Add `CLUSTER_COUNT` microcalcifications of mixed size, in a spiral that keeps them apart."""
+    rng, order = np.random.default_rng(seed), np.arange(CLUSTER_COUNT)
+    places = np.sqrt(order + 0.5) * np.exp(2.4j * order) + rng.normal(0, 0.12, CLUSTER_COUNT)
+    y_mm, x_mm = ((np.arange(side) + 0.5) * spacing_mm for side in pixels.shape)
+    sigmas_mm, heights = rng.uniform([0.1, 0.15], [0.16, 0.28], (CLUSTER_COUNT, 2)).T
+    down, across = (
+        np.exp(-0.5 * np.square((axis_mm[:, None] - middle_mm - offsets_mm) / sigmas_mm))
+        for axis_mm, middle_mm, offsets_mm in zip(
+            (y_mm, x_mm), centre_mm[::-1], (places.imag, places.real), strict=True
+        )
+    )
+    return np.asarray(np.clip(pixels + down * heights @ across.T, 0, 1), np.float32)
 
 
 def _texture(shape: tuple[int, ...], rng: np.random.Generator) -> Floats:

@@ -11,14 +11,17 @@ from processing.anatomy.survey import Survey
 from processing.anatomy.tissue import TissueMap
 from processing.asymmetry.pair import KIND as ASYMMETRY
 from processing.asymmetry.svm import shipped_svms
+from processing.calcifications import model as cluster_model
+from processing.calcifications.stage import ClusterStage
+from processing.fuzzy import judging
 from processing.images import Mammogram, Mask, UnusableImageError
-from processing.masses.model import shipped_model
+from processing.masses import model as mass_model
 from processing.masses.network import NetworkStage
 from processing.network import model_version
 from processing.outlines import Patch
 from processing.records import Algorithm, Finding, ImageResult, NoiseModel, Outcome, Status
 from processing.settings import AnalysisSettings
-from processing.stage import Stage
+from processing.stage import Measurement, Stage, Window
 from processing.uncertainty.engine import Engine
 from processing.uncertainty.intervals import highest
 from processing.uncertainty.noise import estimate_noise
@@ -42,7 +45,10 @@ class ImageAnalysis:
 
 def configured_stages(settings: AnalysisSettings) -> list[Stage]:
     """Return the stages that search every image."""
-    return [NetworkStage(shipped_model(), settings.masses)]
+    return [
+        NetworkStage(mass_model.shipped_model(), settings.masses),
+        ClusterStage(cluster_model.shipped_model(), settings.clusters),
+    ]
 
 
 def configured_algorithms(settings: AnalysisSettings) -> tuple[Algorithm, ...]:
@@ -116,25 +122,33 @@ def _searched(
     settings: AnalysisSettings,
 ) -> ImageResult:
     engine = Engine(mammogram.view, [image_noise(noise), model_spread()], settings)
-    outcomes, findings = [], []
+    outcomes, findings, notes = [], [], list(mammogram.notes)
     for stage in stages:
-        kind = stage.algorithm.kind
         try:
-            findings += _search(stage, engine, mammogram, breast)
-            outcomes.append(Outcome(kind, Status.DONE))
+            search = stage.detect(mammogram, breast, noise)
+            whole = [_completed(stage, engine, *each) for each in search.found]
+            findings += [_in_source(each, Patch.of(mammogram)) for each in whole]
+            outcomes.append(search.outcome)
+            notes += search.notes
         except Exception as error:  # one stage's fault must not hide the others' findings
-            outcomes.append(Outcome(kind, Status.FAILED, failure_reason(error)))
+            outcomes.append(Outcome(stage.algorithm.kind, Status.FAILED, failure_reason(error)))
     scores = [finding.score for finding in findings]
     score = highest(scores, settings.coverage) if scores else None
-    return ImageResult(tuple(outcomes), tuple(findings), score, noise, mammogram.notes)
+    return ImageResult(tuple(outcomes), tuple(findings), score, noise, tuple(notes))
 
 
-def _search(stage: Stage, engine: Engine, mammogram: Mammogram, breast: Breast) -> list[Finding]:
-    findings = [
-        engine.propagate(stage, finding, window) if engine.settings.trials else finding
-        for finding, window in stage.detect(mammogram, breast)
-    ]
-    return [_in_source(finding, Patch.of(mammogram)) for finding in findings]
+def _completed(stage: Stage, engine: Engine, finding: Finding, window: Window) -> Finding:
+    """Judge a finding by its stage's rules, and evaluate the uncertainty of all its numbers."""
+    rules = stage.rules
+
+    def measure(drawn: Window) -> Measurement:
+        return judging.with_degrees(stage.measure(drawn), rules) if rules else stage.measure(drawn)
+
+    finding = judging.judged(finding, rules) if rules else finding
+    if not engine.settings.trials:
+        return finding
+    finding = engine.propagate(measure, finding, window)
+    return judging.with_memberships(finding, rules) if rules else finding
 
 
 def _in_source(finding: Finding, patch: Patch) -> Finding:

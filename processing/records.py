@@ -12,6 +12,9 @@ COMBINED = "combined"
 """The key of the samples taken with every source of uncertainty at once."""
 SCORE = "score"
 """The quantity that ranks findings, images and studies."""
+DIAMETER = "diameter"
+SUSPICION = "suspicion"
+"""How much a lesion resembles the malignant ones among those that were learned from."""
 BOTH = "B"
 """The side of what concerns the whole study."""
 CATEGORIES = ("a", "b", "c", "d")
@@ -35,6 +38,17 @@ class Uncertainty:
 
 
 @dataclass(frozen=True)
+class RandomFuzzy:
+    """A quantity as a random-fuzzy variable: a second view of its uncertainty."""
+
+    alphas: tuple[float, ...]
+    inner: Interval
+    """The systematic part, which is the same at every alpha."""
+    outer: tuple[Interval, ...]
+    """Both parts, cut at each alpha."""
+
+
+@dataclass(frozen=True)
 class Quantity:
     """A reported number. The estimate is its value on the unperturbed image."""
 
@@ -45,6 +59,7 @@ class Quantity:
     uncertainty: Uncertainty | None = None
     samples: Mapping[str, tuple[float | None, ...]] = field(default_factory=dict)
     """The value in each trial, by source; None where the finding vanished."""
+    memberships: RandomFuzzy | None = None
 
 
 @dataclass(frozen=True)
@@ -78,6 +93,11 @@ class Finding:
         return {quantity.name: quantity for quantity in self.quantities}[name]
 
     @property
+    def estimates(self) -> dict[str, float]:
+        """Its quantities' values, by name."""
+        return {quantity.name: quantity.estimate for quantity in self.quantities}
+
+    @property
     def name(self) -> str:
         """Such as "mass 1"."""
         return self.id.replace("-", " ")
@@ -103,7 +123,7 @@ class Status(StrEnum):
 
 @dataclass(frozen=True)
 class Outcome:
-    """How one search or analysis ended, and if it was not done, why."""
+    """How one search or analysis ended, and why, if it was not done or was limited."""
 
     kind: str
     status: Status

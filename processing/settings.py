@@ -4,6 +4,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
+from processing.calcifications.symptoms import SYMPTOMS, shipped_rules
+from processing.fuzzy.language import read_rules
+from processing.fuzzy.rules import RuleSystem
+
 LifePhase = Literal["puberty", "premenopause", "pregnancy", "lactation", "menopause"]
 Thickness = Annotated[float, Field(ge=3, le=12)]
 Kernels = Annotated[int, Field(ge=1, le=8)]
@@ -36,6 +40,34 @@ class MassSettings(Section):
     """How far from the middle of that square the mass is looked for."""
     proposal_margin: float = Field(default=0.7, ge=0, le=5)
     """By how many logits the first pass, a single look, may underrate a mass."""
+
+
+class ClusterSettings(Section):
+    """The microcalcification stage."""
+
+    method: Literal["network", "thresholds"] = "network"
+    """How single calcifications are found."""
+    threshold: float | None = Field(default=None, gt=0, le=100)
+    """The lowest score of a required mark; by default the model's own."""
+    link_mm: float = Field(default=5.0, ge=1, le=10)
+    """Calcifications this close belong to one cluster."""
+    least_count: int = Field(default=3, ge=3, le=20)
+    bias_sigmas: float = Field(default=0.1, ge=0, le=1)
+    """The systematic error that a pixel may have, as a share of its noise."""
+    rules: str | None = None
+    """The text of the fuzzy rules; by default the shipped ones."""
+
+    @field_validator("rules")
+    @classmethod
+    def _can_be_read(cls, rules: str | None) -> str | None:
+        if rules is not None:
+            read_rules(rules, SYMPTOMS)
+        return rules
+
+    @property
+    def rule_system(self) -> RuleSystem:
+        """The rules that apply."""
+        return read_rules(self.rules or shipped_rules(), SYMPTOMS)
 
 
 class DensitySettings(Section):
@@ -109,6 +141,7 @@ class AnalysisSettings(Section):
     seed: int = Field(default=0, ge=0)
     breast: BreastSettings = BreastSettings()
     masses: MassSettings = MassSettings()
+    clusters: ClusterSettings = ClusterSettings()
     density: DensitySettings = DensitySettings()
     asymmetry: AsymmetrySettings = AsymmetrySettings()
 

@@ -1,12 +1,17 @@
 """What a stage must offer so that the pipeline and the uncertainty engine can run it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
 from processing.anatomy.breast import Breast
-from processing.images import Mammogram, Mask, Pixels
-from processing.records import Algorithm, Finding, Point
+from processing.fuzzy.rules import RuleSystem
+from processing.images import Floats, Mammogram, Mask, Pixels
+from processing.records import Algorithm, Finding, NoiseModel, Outcome, Point
 
 
 @dataclass(frozen=True)
@@ -16,6 +21,29 @@ class Pose:
     angle_deg: float = 0.0
     is_mirrored: bool = False
     stretch: float = 1.0
+
+    @property
+    def turn(self) -> Floats:
+        """The 2 x 2 map from offsets in a view to offsets in the image."""
+        cos, sin = np.cos(np.radians(self.angle_deg)), np.sin(np.radians(self.angle_deg))
+        sense = -1 if self.is_mirrored else 1
+        return np.array([[sense * cos, -sin], [sense * sin, cos]])
+
+    def view(
+        self, image: Pixels, side_px: int, *, outside: float, at_px: ArrayLike | None = None
+    ) -> Pixels:
+        """Cut a turned square around an (x, y), by default the middle pixel."""
+        centre = len(image) // 2 if at_px is None else np.asarray(at_px)
+        image_from_view = np.column_stack([self.turn, centre - self.turn @ np.full(2, side_px / 2)])
+        flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+        view = cv2.warpAffine(
+            image, image_from_view, (side_px, side_px), flags=flags, borderValue=(outside,)
+        )
+        return np.asarray(view, np.float32)
+
+
+# Spread around the circle and between the pixel axes, so that their mean lies amid all poses.
+POSES = (Pose(0), Pose(112.5, is_mirrored=True), Pose(225), Pose(337.5, is_mirrored=True))
 
 
 @dataclass(frozen=True)
@@ -30,6 +58,17 @@ class Window:
     tissue_levels: tuple[float, float]
     poses: tuple[Pose, ...]
     """A model's answers for these are averaged."""
+    noise: NoiseModel | None = None
+    """The image's, for a stage whose thresholds follow it."""
+    denoised: Pixels | None = None
+    """The pixels as they would be without it, if the stage has an estimate."""
+    prior_logit: float = 0.0
+    """What the rest of the image says for or against a lesion here."""
+
+    @property
+    def middle_mm(self) -> Floats:
+        """The centre of the middle pixel, from the window's own corner."""
+        return np.full(2, len(self.pixels) * self.spacing_mm / 2)
 
 
 @dataclass(frozen=True)
@@ -41,6 +80,16 @@ class Measurement:
     """False if it has become too weak to report; then only its score is meaningful."""
 
 
+@dataclass(frozen=True)
+class Search:
+    """What a stage made of an image."""
+
+    outcome: Outcome
+    found: Sequence[tuple[Finding, Window]] = ()
+    """The findings, strongest first, each with the window that it was measured in."""
+    notes: tuple[str, ...] = ()
+
+
 class Stage(Protocol):
     """Finds one kind of lesion. It knows nothing of trials or intervals."""
 
@@ -48,8 +97,12 @@ class Stage(Protocol):
     def algorithm(self) -> Algorithm:
         """Name and version, for the reports."""
 
-    def detect(self, mammogram: Mammogram, breast: Breast) -> list[tuple[Finding, Window]]:
-        """Return the findings, strongest first, each with the window it was measured in."""
+    @property
+    def rules(self) -> RuleSystem | None:
+        """What judges its findings, if anything does."""
+
+    def detect(self, mammogram: Mammogram, breast: Breast, noise: NoiseModel) -> Search:
+        """Search an image."""
 
     def measure(self, window: Window) -> Measurement:
         """Measure the finding in the middle of a window."""

@@ -69,7 +69,7 @@ def analyse_study(
 
 def _breast_composition(side: str, chosen: Chosen, settings: AnalysisSettings) -> Composition:
     views = [chosen[side, view] for view in PAIRED_VIEWS if (side, view) in chosen]
-    usable = {v.key: v.result.density for v in views if v.result.density and not v.shortfall("")}
+    usable = {v.key: v.result.density for v in views if v.result.density and v.is_whole}
     if not usable:
         missing = f"no {SIDE_NAMES[side]} CC or MLO view was analysed"
         reasons = filter(None, (view.shortfall(DENSITY) for view in views))

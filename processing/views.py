@@ -78,6 +78,11 @@ class View:
         """Whether an implant hides some of it."""
         return bool(self.result.anatomy and self.result.anatomy.implant)
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether an analysis of the whole breast can use it."""
+        return self.shortfall(kind="") is None
+
     def shortfall(self, kind: str) -> Outcome | None:
         """Return why an analysis of the whole breast cannot use it, or None if one can."""
         anatomy = self.result.anatomy
@@ -97,7 +102,7 @@ def with_tiles_flagged(views: Sequence[View]) -> list[View]:
     def breast(view: View) -> tuple[str, bool]:
         return view.exposure.side, DISPLACED in view.exposure.modifiers
 
-    whole = [view for view in views if view.exposure.side in SIDES and not view.shortfall("")]
+    whole = [view for view in views if view.exposure.side in SIDES and view.is_whole]
     deepest_mm = {breast(view): view.depth_mm for view in sorted(whole, key=lambda v: v.depth_mm)}
     tiles = {v.key for v in whole if v.depth_mm < LEAST_DEPTH_RATIO * deepest_mm[breast(v)]}
     return [
@@ -117,7 +122,7 @@ def chosen_views(views: Iterable[View]) -> dict[tuple[str, str], View]:
     def preference(view: View) -> tuple[bool, bool, bool, str, str]:
         taken = view.exposure
         is_displaced = DISPLACED in taken.modifiers
-        return not view.shortfall(""), is_displaced, not taken.is_raw, taken.taken_at, view.key
+        return view.is_whole, is_displaced, not taken.is_raw, taken.taken_at, view.key
 
     return {
         (taken.side, taken.view): view

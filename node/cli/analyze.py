@@ -41,6 +41,10 @@ def analyze(
     life_phase: Annotated[
         str, typer.Option(help="puberty, premenopause, pregnancy, lactation or menopause.")
     ] = "",
+    explain: Annotated[
+        bool,
+        typer.Option("--explain", help="Also draw enhanced images, and clusters' memberships."),
+    ] = False,
 ) -> None:
     """Analyse files, without a network. Exits with 1 if any study has no complete result."""
     from node import durable
@@ -60,7 +64,7 @@ def analyze(
         raise InputError("--density, --age and --life-phase describe one study, but there are more")
     durable.make_folder(out)
     has_failed, document = bool(inventory.unreadable), None
-    for outcome in analyse_studies(inventory.studies, config, out):
+    for outcome in analyse_studies(inventory.studies, config, out, explains=explain):
         if outcome.document:
             print_result(document := outcome.document, out / outcome.study_uid)
         else:

@@ -5,7 +5,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from node.cli.options import ConfigFile, Coverage, Folder, Out, Trials, WorkerCount, configured
+from node.cli.options import (
+    ConfigFile,
+    Coverage,
+    Folder,
+    Out,
+    Split,
+    Trials,
+    WorkerCount,
+    configured,
+)
 from node.cli.progress import progress_bars
 
 if TYPE_CHECKING:
@@ -19,9 +28,7 @@ def assess(
     workers: WorkerCount = None,
     coverage: Coverage = None,
     trials: Trials = None,
-    split: Annotated[
-        str | None, typer.Option(help="Only this split: train, validation or test.")
-    ] = None,
+    split: Split = None,
     title: Annotated[str, typer.Option(help="A heading for the report.")] = "",
     false_marks: Annotated[
         float, typer.Option(min=0, help="Find the threshold for this many per image.")

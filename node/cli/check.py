@@ -17,6 +17,7 @@ def check(config_file: ConfigFile = None) -> None:
     config = configured(config_file)
     problems = {
         "configuration": "",
+        f"{len(config.analysis.clusters.rule_system.rules)} rules for clusters": "",
         f"data folder {config.data_dir}": _folder_problem(config.data_dir),
     }
     for sender in config.senders:

@@ -7,7 +7,19 @@ from typing import Annotated
 import typer
 
 from node import PRODUCT, RESEARCH_NOTICE, __version__
-from node.cli import analyze, assess, check, demo, importing, reprocess, serve, status, train
+from node.cli import (
+    analyze,
+    assess,
+    assess_crops,
+    check,
+    demo,
+    importing,
+    reprocess,
+    rules,
+    serve,
+    status,
+    train,
+)
 from node.errors import InputError
 
 # Plain tracebacks: Rich's would print local variables, and with them patients' names.
@@ -17,7 +29,9 @@ for command in (
     serve.serve,
     analyze.analyze,
     assess.assess,
+    assess_crops.assess_crops,
     check.check,
+    rules.rules,
     status.status,
     reprocess.reprocess,
 ):

@@ -14,6 +14,11 @@ ConfigFile = Annotated[
     Path | None, typer.Option("--config", dir_okay=False, help="A TOML configuration.")
 ]
 Folder = Annotated[Path, typer.Argument(exists=True, file_okay=False, help="A labelled folder.")]
+CropFolder = Annotated[
+    Path, typer.Argument(exists=True, file_okay=False, help="Crops of calcifications.")
+]
+CropSpacing = Annotated[float, typer.Option(help="The crops' pixel size.")]
+Split = Annotated[str | None, typer.Option(help="Only this split: train, validation or test.")]
 Out = Annotated[Path, typer.Option(file_okay=False, help="The folder to write to.")]
 WorkerCount = Annotated[int | None, typer.Option("--workers", min=1, help="Worker processes.")]
 Coverage = Annotated[

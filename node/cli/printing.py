@@ -15,9 +15,8 @@ def print_result(document: "Document", folder: Path) -> None:
 
     lines = [wording.headline(document)]
     for sop_uid, image in document.result.images.items():
-        lines += [
-            f"{document.images[sop_uid].label}: {line}" for line in wording.image_lines(image)
-        ]
+        own = wording.image_lines(image) + wording.explanation_lines(image)
+        lines += [f"{document.images[sop_uid].label}: {line}" for line in own]
     lines += wording.set_aside_lines(document) + wording.study_lines(document)
     lines += [f"COULD NOT ENCODE {error}" for error in document.encoding_errors]
     typer.echo("\n  ".join([f"Study {document.study_uid}", *lines, f"Files: {folder}"]) + "\n")

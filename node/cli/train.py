@@ -1,19 +1,19 @@
 """`mammocad train`: makes the shipped models."""
 
-import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from node.cli import train_clusters
 from node.cli.options import Folder, Out
 from node.cli.progress import progress_bars
-from node.errors import InputError
+from node.cli.training import Scale, Thresholds, train_extra, write_parameters
 
 app = typer.Typer(help="Make the models (needs the `train` extra).", no_args_is_help=True)
+app.command()(train_clusters.clusters)
+app.command()(train_clusters.cluster_scores)
 
 
 @app.command()
@@ -25,13 +25,13 @@ def masses(
 ) -> None:
     """Fit the mass network to a folder's `train` split, less its validation fifth."""
     from node.datasets.arrays import mass_example
-    from node.datasets.folder import read_fitting_part
+    from node.datasets.folder import FITTING, read_folder
     from node.logs import start_logging
 
-    with _train_extra():
+    with train_extra():
         from processing.training.mass_fitting import fit
     start_logging()
-    images = read_fitting_part(folder)
+    images = read_folder(folder, FITTING)
     out.mkdir(parents=True, exist_ok=True)
     typer.echo(fit([mass_example(image) for image in images], out, steps=steps, seed=seed))
 
@@ -40,41 +40,31 @@ def masses(
 def mass_scores(
     folder: Folder,
     out: Out,
-    scale: Annotated[
-        list[Path], typer.Option(help="A labelled folder to fit the score's scale on.")
-    ],
-    thresholds: Annotated[
-        Path, typer.Option(help="The labelled folder that sets operating points.")
-    ],
+    scale: Scale,
+    thresholds: Thresholds,
 ) -> None:
     """Calibrate the network in --out, which was fitted to FOLDER, and record what it has seen."""
-    from node.datasets.arrays import load_mammogram
     from node.datasets.exposure import SUFFIX, write_seen
-    from node.datasets.folder import VALIDATION, read_fitting_part, read_folder
-    from processing.assessment.scoring import Case
+    from node.datasets.folder import FITTING, VALIDATION, read_folder
+    from node.work.fitting import raw_cases
     from processing.masses.model import MassModel
-    from processing.masses.network import NetworkStage
+    from processing.masses.network import KIND, NetworkStage
     from processing.network import Network
-    from processing.pipeline import analyse_image
-    from processing.settings import AnalysisSettings
-    from processing.training.mass_calibration import RAW, calibrate
+    from processing.settings import MassSettings
+    from processing.training.calibration import RAW, calibrate
 
-    settings = AnalysisSettings(trials=0)
-    stages = [
-        NetworkStage(MassModel(Network((out / "masses.onnx").read_bytes()), RAW), settings.masses)
-    ]
+    model = MassModel(Network((out / "masses.onnx").read_bytes()), RAW)
     images = {each: read_folder(each) for each in (*scale, thresholds)}
     cases = {
-        each: [
-            Case(0, i.truth, analyse_image(load_mammogram(i), settings, stages).result)
-            for i in listed
-        ]
+        each: raw_cases(listed, NetworkStage(model, MassSettings()))
         for each, listed in images.items()
     }
-    calibration = calibrate([case for each in scale for case in cases[each]], cases[thresholds])
-    _write(out / "masses.json", asdict(calibration))
+    calibration = calibrate(
+        KIND, [case for each in scale for case in cases[each]], cases[thresholds]
+    )
+    write_parameters(out / "masses.json", asdict(calibration))
     seen = {
-        "fit": read_fitting_part(folder),
+        "fit": read_folder(folder, FITTING),
         "choose": read_folder(folder, VALIDATION),
         "calibrate": [image for listed in images.values() for image in listed],
     }
@@ -98,16 +88,16 @@ def anatomy(
     """Fit the anatomy network to FOLDER's masks and another folder's densities."""
     from node.datasets.arrays import anatomy_example
     from node.datasets.exposure import SUFFIX, write_seen
-    from node.datasets.folder import VALIDATION, LabelledImage, read_fitting_part, read_folder
+    from node.datasets.folder import FITTING, VALIDATION, LabelledImage, read_folder
     from node.logs import start_logging
     from node.reports.assessment.wording import overlap_text
     from node.work.fitting import held_out_anatomy
     from processing.training import splits
 
-    with _train_extra():
+    with train_extra():
         from processing.training.anatomy_network import fit
     start_logging()
-    outlined, others = read_folder(folder), read_fitting_part(graded)
+    outlined, others = read_folder(folder), read_folder(graded, FITTING)
 
     def trained(images: list[LabelledImage], place: Path) -> Path:
         place.mkdir(parents=True, exist_ok=True)
@@ -137,7 +127,7 @@ def density(folder: Folder, out: Out) -> None:
     images = read_folder(folder)
     with progress_bars() as progress:
         scale = fitted_scale(list(graded_units(analysed_studies(images, out, progress))))
-    _write(out / "density.json", asdict(scale))
+    write_parameters(out / "density.json", asdict(scale))
     write_seen(out / f"density{SUFFIX}", {"fit": images})
     typer.echo(scale)
 
@@ -158,22 +148,8 @@ def asymmetry(
     seen = {"fit": read_folder(folder), "calibrate": read_folder(thresholds)}
     with progress_bars() as progress:
         machines = asymmetry_machines(*(analysed_studies(x, out, progress) for x in seen.values()))
-    _write(out / "asymmetry.json", {method: asdict(svm) for method, svm in machines.items()})
+    write_parameters(
+        out / "asymmetry.json", {method: asdict(svm) for method, svm in machines.items()}
+    )
     write_seen(out / f"asymmetry{SUFFIX}", seen)
     typer.echo(machines)
-
-
-@contextmanager
-def _train_extra() -> Iterator[None]:
-    try:
-        yield
-    except ImportError as error:
-        raise InputError(
-            f"{error.name} is missing; install mammocad with its `train` extra"
-        ) from error
-
-
-def _write(path: Path, parameters: object) -> None:
-    # Further digits are the optimiser's noise.
-    rounded = json.loads(json.dumps(parameters), parse_float=lambda text: round(float(text), 4))
-    path.write_text(json.dumps(rounded, indent=2) + "\n")

@@ -4,19 +4,22 @@ import cv2
 import numpy as np
 from pydicom import dcmread
 
+from node.datasets.crops import Crop
 from node.datasets.folder import LabelledImage, true_anatomy
 from node.imaging.acquisition import read_acquisition
 from node.imaging.decoding import stored_values
 from node.imaging.mammogram import read_mammogram
 from processing.anatomy import encoding
-from processing.anatomy.breast import Breast, find_breast
+from processing.anatomy.breast import Breast, distance_mm, find_breast
 from processing.anatomy.pectoral import shows_muscle
+from processing.calcifications.windows import SKIN_MM
 from processing.images import Mammogram, Mask, pixel_centres_mm, transform
 from processing.masses.network import KIND
 from processing.masses.outline import VERTICES
 from processing.records import CATEGORIES
 from processing.training import anatomy_samples
 from processing.training.mass_patches import Example, KnownMass
+from processing.training.scenes import Tissue
 
 
 def load_mammogram(image: LabelledImage) -> Mammogram:
@@ -44,6 +47,20 @@ def anatomy_example(image: LabelledImage) -> anatomy_samples.Example:
         muscle=masks.get("pectoral"),
         dense=masks.get("dense"),
     )
+
+
+def crop_tissue(crop: Crop, spacing_mm: float) -> Tissue:
+    """Return a crop for the calcification networks."""
+    pixels = crop.pixels()
+    return Tissue(pixels, np.ones(pixels.shape, bool), spacing_mm, is_crop=True)
+
+
+def film_tissue(image: LabelledImage) -> Tissue:
+    """Return a coarse film for the calcification networks, with as many pixels but square ones."""
+    mammogram = load_mammogram(image)
+    pixels = mammogram.resampled(float(np.sqrt(np.prod(mammogram.spacing_mm))))
+    depths_mm = cv2.resize(distance_mm(find_breast(mammogram).mask), pixels.shape[::-1])
+    return Tissue(pixels, depths_mm > SKIN_MM, None)
 
 
 def _on_grid(mask: Mask, mammogram: Mammogram, breast: Breast) -> Mask:

@@ -14,7 +14,8 @@ from processing.images import Mask
 from processing.training.splits import is_validation
 
 ANATOMY = ("breast", "dense", "pectoral")
-VALIDATION = "validation"
+VALIDATION, FITTING = "validation", "fitting"
+"""The fixed fifth of `train`'s patients that no model is fitted to, and the rest of `train`."""
 
 _IMAGE_COLUMNS = ("study", "laterality", "split", "density", "findings", "malignant", "reader")
 _LESION_COLUMNS = ("malignant", "mask", "reader")
@@ -54,7 +55,11 @@ def read_folder(folder: Path, split: str | None = None) -> list[LabelledImage]:
         _image(files, path, rows, lesion_rows.get(path, []), panel)
         for path, rows in image_rows.items()
     ]
-    chosen = [image for image in images if split is None or _is_in(image, split.casefold())]
+    chosen = [
+        image
+        for image in images
+        if split is None or is_in_split(image.split, image.truth.patient, split)
+    ]
     if not chosen:
         raise InputError(
             f"{folder / 'images.csv'} lists no image" + (f" in split {split!r}" if split else "")
@@ -62,9 +67,10 @@ def read_folder(folder: Path, split: str | None = None) -> list[LabelledImage]:
     return chosen
 
 
-def read_fitting_part(folder: Path) -> list[LabelledImage]:
-    """Read the images that a model may be fitted to: `train`, less its validation fifth."""
-    return [image for image in read_folder(folder, "train") if not _is_in(image, VALIDATION)]
+def is_in_split(listed: str, patient: str, split: str) -> bool:
+    """Whether what a table lists under one split belongs to another, or to a part of `train`."""
+    part = VALIDATION if is_validation(patient) else FITTING
+    return split.casefold() in ((listed, part) if listed == "train" else (listed,))
 
 
 def true_anatomy(image: LabelledImage) -> dict[str, Mask]:
@@ -80,11 +86,6 @@ def anatomy_by_reader(image: LabelledImage) -> Iterator[tuple[str, dict[str, Mas
             raise InputError(f"the {part} masks of {image.name} differ in size")
         if masks:
             yield part, masks
-
-
-def _is_in(image: LabelledImage, split: str) -> bool:
-    is_held_out = image.split == "train" and is_validation(image.truth.patient)
-    return image.split == split or (split == VALIDATION and is_held_out)
 
 
 def _image(

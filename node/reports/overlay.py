@@ -8,9 +8,11 @@ from node.reports.drawing import FINDING_SIZE, MARGIN_PX, NOTE_SIZE, WHITE, Line
 from node.reports.picture import Grey, Picture, stand_off
 from node.results import wording
 from node.results.document import Document
+from processing.images import Floats
 
 LEAST_WIDTH_PX = 1280
 SCALE_BAR_MM = 20
+LABEL_PX = (5 * FINDING_SIZE, 1.1 * FINDING_SIZE)
 
 
 def draw_overlay(document: Document, sop_uid: str, picture: Picture | None) -> Grey:
@@ -30,14 +32,16 @@ def _marked_view(document: Document, sop_uid: str, picture: Picture) -> Image.Im
     if implant := result.anatomy and result.anatomy.implant:
         drawing.draw_outline(draw, picture.placement.place(implant.outline), width_px=1)
         drawing.draw_label(draw, picture.placement.place([implant.centre])[0], "not searched", "mm")
+    places: list[Floats] = []
     for mark in result.required_marks:
         ring = picture.placement.place(stand_off(mark, (taken.spacing.x_mm, taken.spacing.y_mm)))
         drawing.draw_outline(draw, ring)
-        # Towards the nipple, where there is room even for a mark on the chest wall. An asymmetry's
-        # is raised, since it often lies around a mass.
+        # Towards the nipple, where there is room even for a mark on the chest wall.
         x = ring[:, 0].min() - 10 if is_right else ring[:, 0].max() + 10
-        y = ring[:, 1].min() if mark.kind == "asymmetry" else ring[:, 1].mean()
-        place = np.clip([x, y], FINDING_SIZE, np.subtract(view.size, FINDING_SIZE))
+        place = np.clip([x, ring[:, 1].mean()], FINDING_SIZE, np.subtract(view.size, FINDING_SIZE))
+        while any((np.abs(place - other) < LABEL_PX).all() for other in places):
+            place[1] += 4
+        places.append(place)
         drawing.draw_label(draw, place, mark.name, "rm" if is_right else "lm")
     bar_px = SCALE_BAR_MM / picture.placement.spacing_mm
     left, level = (
@@ -50,7 +54,10 @@ def _marked_view(document: Document, sop_uid: str, picture: Picture) -> Image.Im
 
 
 def _lines(document: Document, sop_uid: str, width: int) -> list[Line]:
+    """Gaps come first, since a long list is cut short."""
+    image = document.result.images[sop_uid]
     return [
-        *wrapped(wording.image_lines(document.result.images[sop_uid]), FINDING_SIZE, WHITE, width),
         *wrapped(wording.gaps(document, besides_uid=sop_uid), NOTE_SIZE, WHITE, width),
+        *wrapped(wording.image_lines(image), FINDING_SIZE, WHITE, width),
+        *wrapped(wording.explanation_lines(image), NOTE_SIZE, WHITE, width),
     ]

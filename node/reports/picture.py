@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from processing.images import Floats, Mammogram, transform
-from processing.outlines import Affine
+from processing.outlines import Affine, widened
 from processing.records import Finding, Point
 
 Grey = NDArray[np.uint8]
@@ -65,8 +65,5 @@ def as_png(pixels: Grey) -> bytes:
 
 
 def stand_off(finding: Finding, pixel_mm: tuple[float, float]) -> Floats:
-    """Return a finding's outline, in source pixels, moved outwards so that it hides nothing."""
-    centre = np.array(finding.geometry.centre)
-    offsets = np.array(finding.geometry.outline) - centre
-    radii_mm = np.maximum(np.linalg.norm(offsets * pixel_mm, axis=1, keepdims=True), 1e-3)
-    return np.asarray(centre + offsets * (1 + STAND_OFF_MM / radii_mm), float)
+    """Return a ring around a finding, in source pixels, wide enough to hide nothing."""
+    return widened(finding.geometry.outline, np.divide(STAND_OFF_MM, pixel_mm))

@@ -57,10 +57,8 @@ def encode_answer(
     def overlays() -> dict[str, Grey]:
         """By file name."""
         views = {
-            _png_name(number, document.images[each].label): draw_overlay(
-                document, each, pictures.get(each)
-            )
-            for number, each in enumerate(document.result.images, 1)
+            f"{view_name(document, each)}.png": draw_overlay(document, each, pictures.get(each))
+            for each in document.result.images
         }
         return views | {STUDY_PNG: draw_study(document, pictures)} if views else {}
 
@@ -90,5 +88,7 @@ def encode_answer(
     return Answer(replace(document, objects=tuple(objects), encoding_errors=tuple(errors)), files)
 
 
-def _png_name(number: int, label: str) -> str:
-    return f"view-{number}-{'-'.join(re.findall('[A-Za-z]+', label))}.png"
+def view_name(document: Document, sop_uid: str) -> str:
+    """Return how the names of an image's pictures begin."""
+    number = 1 + list(document.result.images).index(sop_uid)
+    return "-".join(["view", str(number), *re.findall("[A-Za-z]+", document.images[sop_uid].label)])

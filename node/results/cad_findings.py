@@ -74,7 +74,7 @@ class _Image:
         algorithm = self.document.result.algorithm(finding.kind)
         if finding.kind == "asymmetry":
             return self._asymmetry(finding, algorithm)
-        return self._lesion(CONTAINS, finding, algorithm)
+        return self._lesion(finding, algorithm)
 
     def anatomy(self, anatomy: Anatomy) -> Iterator[Dataset]:
         """TID 4006 with TID 4008, the nipple, and TID 4012 for an implant."""
@@ -92,10 +92,10 @@ class _Image:
             place = self._geometry(anatomy.implant)
             yield _hidden(dcm(111102, "Non-lesion"), algorithm, *place, kind)
 
-    def _lesion(self, relationship: str, finding: Finding, algorithm: Algorithm) -> Dataset:
+    def _lesion(self, finding: Finding, algorithm: Algorithm) -> Dataset:
         """TID 4006."""
         return coded(
-            relationship,
+            CONTAINS,
             _FINDING,
             KINDS[finding.kind].code,
             _rendering_intent(finding, algorithm),
@@ -104,7 +104,18 @@ class _Image:
             *_quantities(finding, preceding_geometry=True),
             *self._geometry(finding.geometry),
             *_quantities(finding, preceding_geometry=False),
-            *(self._lesion(INFERRED_FROM, child, algorithm) for child in finding.children),
+            *(self._part(child, algorithm) for child in finding.children if finding.is_required),
+        )
+
+    def _part(self, part: Finding, algorithm: Algorithm) -> Dataset:
+        """TID 4006 within another. It is optional, as a drawn mark would hide a calcification."""
+        return coded(
+            INFERRED_FROM,
+            _FINDING,
+            KINDS[part.kind].code,
+            coded(MODIFIER, _RENDERING_INTENT, _OPTIONAL),
+            *algorithm_identification(PROPERTY, algorithm),
+            *self._geometry(part.geometry),
         )
 
     def _asymmetry(self, finding: Finding, algorithm: Algorithm) -> Dataset:
@@ -194,7 +205,7 @@ def _rendering_intent(finding: Finding, algorithm: Algorithm) -> Dataset:
 
 
 def _quantities(finding: Finding, *, preceding_geometry: bool) -> Iterator[Dataset]:
-    for quantity in finding.quantities:
+    for quantity in map(finding.quantity, KINDS[finding.kind].in_cad_sr):
         measure = QUANTITIES[quantity.name]
         if measure.precedes_geometry == preceding_geometry:
             yield number(PROPERTY, measure.code, quantity.estimate, UNITS[quantity.unit])

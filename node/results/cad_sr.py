@@ -1,6 +1,7 @@
 """The Mammography CAD SR (PS3.16 TID 4000). The order of items is the templates' and matters."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from pydicom import Dataset, uid
 
@@ -69,13 +70,18 @@ def cad_sr(document: Document, headers: Mapping[str, Dataset]) -> list[Dataset]:
 def _findings_summary(document: Document) -> Dataset:
     """TID 4001, with the body of TID 4002. Anatomy and density do not count as findings."""
     has_marks = any(image.marks for image in document.result.images.values())
+    # A finding's template has no row for words, nor for what rules make of it.
+    lines = wording.summary(document) + [
+        f"{document.images[sop_uid].label}: {wording.explained_text(mark)}"
+        for sop_uid, image in document.result.images.items()
+        for mark in image.required_marks
+        if mark.explanation
+    ]
     return coded(
         CONTAINS,
         dcm(111017, "CAD Processing and Findings Summary"),
         _summary(document.result, has_marks),
-        content.text(
-            PROPERTY, dcm(111033, "Impression Description"), "\r\n".join(wording.summary(document))
-        ),
+        content.text(PROPERTY, dcm(111033, "Impression Description"), "\r\n".join(lines)),
         *algorithm_identification(PROPERTY, None, content.trial_parameters(document)),
         *_breast_densities(document.result),
         *cad_findings.impressions(document),
@@ -104,18 +110,22 @@ def _breast_densities(result: StudyResult) -> Iterator[Dataset]:
 def _summary(result: StudyResult, has_findings: bool) -> Code:
     if not any(image.was_searched for image in result.images.values()):
         return _NONE_SUCCEEDED
-    return _SUMMARIES[result.is_complete, has_findings]
+    all_searched = all(o.status is Status.DONE for x in result.images.values() for o in x.outcomes)
+    return _SUMMARIES[result.is_complete and all_searched, has_findings]
 
 
 def _detections(result: StudyResult) -> Iterator[Attempt]:
+    """A search that was left out counts as failed: viewers show these codes, and no text."""
     for algorithm in result.algorithms:
         endings = {
-            sop_uid: outcome.status
+            sop_uid: Status.DONE if outcome.status is Status.DONE else Status.FAILED
             for sop_uid, image in result.images.items()
             for outcome in image.outcomes
             if outcome.kind == algorithm.kind
         }
         yield KINDS[algorithm.kind].code, algorithm, endings
+        if part := KINDS[algorithm.kind].part:
+            yield KINDS[part].code, replace(algorithm, optional_points=0), endings
     for code in (GEOMETRY, NIPPLE):
         endings = {key: _anatomy_status(image, code) for key, image in result.images.items()}
         yield code, result.algorithm("anatomy"), endings

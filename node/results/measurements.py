@@ -132,6 +132,7 @@ def _measurement_group(document: Document, sop_uid: str, finding: Finding) -> Da
         for name, (concept, values) in CATEGORIES.items()
         if name in finding.categories
     ]
+    items += [content.text(CONTAINS, COMMENT, line) for line in finding.explanation]
     if not finding.is_required:
         has_points = document.result.algorithm(finding.kind).optional_points
         point = f", at operating point {finding.operating_point}" if has_points else ""

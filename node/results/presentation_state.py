@@ -111,9 +111,9 @@ def _voi_lut(header: Dataset) -> Dataset:
 def _legend(document: Document, sop_uid: str) -> Dataset:
     lines = [
         document.titled("RESEARCH USE ONLY", ", "),
-        *wording.image_lines(document.result.images[sop_uid]),
-        *wording.gaps(document, besides_uid=sop_uid),
         wording.LIMITS,
+        *wording.gaps(document, besides_uid=sop_uid),
+        *wording.image_lines(document.result.images[sop_uid]),  # last, as the text may be cut short
     ]
     return item(
         UnformattedTextValue="\r\n".join(lines)

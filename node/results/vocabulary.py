@@ -34,6 +34,10 @@ class Kind:
 
     code: Code
     plural: str
+    in_cad_sr: tuple[str, ...] = ()
+    """The quantities that its template there has rows for, in their order."""
+    part: str = ""
+    """The kind of its children."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,8 @@ class Measure:
     decimals: int
     precedes_geometry: bool = False
     """TID 4006 puts certainty and probability before the centre, and sizes after the outline."""
+    is_brief: bool = True
+    """Whether a mark's line of text gives it. The measurement report gives all."""
 
 
 def private(value: str, meaning: str) -> Code:
@@ -52,14 +58,36 @@ def private(value: str, meaning: str) -> Code:
     return Code(value, PRIVATE_SCHEME, meaning)
 
 
+def _feature(value: str, meaning: str, word: str) -> Measure:
+    return Measure(private(value, meaning), word, 2, is_brief=False)
+
+
 KINDS = {
     # "Mammography breast density" is the standard's name for a mass seen in a single image.
-    "mass": Kind(sct(129793001, "Mammography breast density"), "masses"),
+    "mass": Kind(sct(129793001, "Mammography breast density"), "masses", ("score", "diameter")),
+    # A size beside the count is legal, but PixelMed rejects it; the report's text has it instead.
+    "cluster": Kind(
+        sct(129769006, "Calcification Cluster"), "clusters", ("score", "count"), "calcification"
+    ),
+    "calcification": Kind(sct(129770007, "Individual Calcification"), "calcifications"),
     "asymmetry": Kind(sct(129790003, "Asymmetric breast tissue"), "asymmetries"),
 }
 QUANTITIES = {
     "score": Measure(dcm(111012, "Certainty of Finding"), "certainty", 1, precedes_geometry=True),
+    "count": Measure(dcm(111038, "Number of calcifications"), "count", 0),
     "diameter": Measure(sct(81827009, "Diameter"), "diameter", 1),
+    "hull_area": Measure(sct(42798000, "Area"), "hull area", 0, is_brief=False),
+    "smallest_area": _feature("C-SMALLEST", "Area of the smallest calcification", "smallest area"),
+    "cluster_entropy": _feature("C-ENTROPY", "Entropy of the cluster", "cluster entropy"),
+    "mean_contrast": _feature("C-CONTRAST", "Mean contrast of calcifications", "mean contrast"),
+    "mean_entropy": _feature("C-MEAN-ENTROPY", "Mean entropy of calcifications", "mean entropy"),
+    "sum_entropy": _feature("C-SUM-ENTROPY", "Haralick sum entropy", "sum entropy"),
+    "enhanced_peak": _feature("C-PEAK", "Tallest enhanced peak", "enhanced peak"),
+    "suspicion": Measure(private("F-SUSPICION", "Suspicion score"), "suspicion", 2),
+    "malignant_degree": Measure(
+        private("F-MALIGNANT", "Fuzzy malignant degree"), "malignant degree", 2
+    ),
+    "benign_degree": Measure(private("F-BENIGN", "Fuzzy benign degree"), "benign degree", 2),
     "percent_dense": Measure(dcm(111046, "Percent Fibroglandular Tissue"), "dense area", 0),
     "density_grade": Measure(private("D-GRADE", "Continuous density grade"), "grade", 2),
     "asymmetry_degree": Measure(private("A-DEGREE", "Degree of asymmetry"), "degree", 2),
@@ -67,6 +95,7 @@ QUANTITIES = {
 UNITS = {
     "%": Code("%", "UCUM", "Percent"),
     "mm": Code("mm", "UCUM", "millimeter"),
+    "mm2": Code("mm2", "UCUM", "square millimeter"),
     "1": Code("1", "UCUM", "no units"),
 }
 SIDES = {
@@ -122,7 +151,6 @@ CATEGORIES: dict[str, tuple[Code, dict[str, Code]]] = {
     ),
 }
 NEVER_SEARCHED = (
-    "microcalcifications",
     "architectural distortion",
     "skin and nipple changes",
     "lymph nodes",

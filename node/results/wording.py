@@ -6,6 +6,7 @@ from node.results.document import Document
 from node.results.vocabulary import CATEGORIES, KINDS, NEVER_SEARCHED, QUANTITIES
 from processing.records import (
     BOTH,
+    SUSPICION,
     Asymmetry,
     Density,
     Finding,
@@ -31,15 +32,25 @@ def quantity_text(quantity: Quantity) -> str:
 
 
 def finding_text(finding: Finding) -> str:
-    """Return a finding's name, numbers and position."""
-    numbers = ", ".join(map(quantity_text, finding.quantities))
-    parts = [f"{finding.name}: {numbers}", position_text(finding), *finding.explanation]
-    return "; ".join(filter(None, parts))
+    """Return a finding's name, main numbers and position."""
+    numbers = ", ".join(quantity_text(q) for q in finding.quantities if QUANTITIES[q.name].is_brief)
+    return "; ".join(filter(None, [f"{finding.name}: {numbers}", position_text(finding)]))
+
+
+def explained_text(finding: Finding) -> str:
+    """Return the same with its explanation."""
+    return "; ".join([finding_text(finding), *finding.explanation])
 
 
 def position_text(finding: Finding) -> str:
     """Return, for example, "left, upper outer, 2 o'clock, middle third"."""
     return ", ".join(finding.categories[name] for name in CATEGORIES if name in finding.categories)
+
+
+def limit_text(outcome: Outcome) -> str:
+    """Say why a search was limited, left out or in vain."""
+    extent = "LIMITED search" if outcome.status is Status.DONE else "NOT ANALYSED"
+    return f"{extent} for {KINDS[outcome.kind].plural}: {outcome.reason}"
 
 
 def density_text(density: Density) -> str:
@@ -94,8 +105,14 @@ def image_lines(image: ImageResult) -> list[str]:
     """Return what was found in one image. A failure never reads as "no marks"."""
     lines = [finding_text(mark) for mark in image.required_marks]
     if not lines and not image.failures:
-        lines.append("no marks")
-    return lines + _caveats(image)
+        done = [KINDS[each.kind].plural for each in image.outcomes if each.status is Status.DONE]
+        lines.append("no marks" + f" for {' or '.join(done)}" * (len(done) < len(image.outcomes)))
+    return _caveats(image) + lines
+
+
+def explanation_lines(image: ImageResult) -> list[str]:
+    """Return what more is said of the required marks."""
+    return [f"{m.name}: {'; '.join(m.explanation)}" for m in image.required_marks if m.explanation]
 
 
 def gaps(document: Document, besides_uid: str = "") -> list[str]:
@@ -129,7 +146,11 @@ def headline(document: Document) -> str:
     searched = [image for image in result.images.values() if image.was_searched]
     kinds = {algorithm.kind for algorithm in result.algorithms}
     count = sum(mark.kind in kinds for image in searched for mark in image.required_marks)
-    sought = " and ".join(KINDS[algorithm.kind].plural for algorithm in result.algorithms)
+    done = Counter(o.kind for image in searched for o in image.outcomes if o.status is Status.DONE)
+    sought = " and ".join(
+        KINDS[kind].plural + f" ({images} only)" * (images < len(searched))
+        for kind, images in done.items()
+    )
     sentence = (
         f"{counted(count, 'mark') if count else 'No marks'} in {counted(len(searched), 'image')} "
         f"searched for {sought}. Highest {quantity_text(result.score)}."
@@ -144,6 +165,8 @@ def method(document: Document) -> str:
     """Say what the numbers and their intervals mean."""
     settings = document.settings
     meaning = "Certainty is the chance that a mark is a lesion of its kind, not of cancer."
+    if any(SUSPICION in m.estimates for x in document.result.images.values() for m in x.marks):
+        meaning += " Suspicion and the degrees rank from 0 to 1, and are not probabilities."
     if not settings.trials:
         return f"{meaning} Uncertainty was not evaluated."
     return (
@@ -164,7 +187,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def _caveats(image: ImageResult) -> list[str]:
-    failures = [f"NOT ANALYSED for {KINDS[f.kind].plural}: {f.reason}" for f in image.failures]
+    failures = [limit_text(each) for each in image.outcomes if each.reason]
     if image.anatomy_failure:
         failures.append(f"NOT ANALYSED for anatomy and density: {image.anatomy_failure}")
     return failures + list(image.notes)

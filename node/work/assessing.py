@@ -18,6 +18,7 @@ from node.reports.assessment.gallery import shown_cases
 from node.reports.assessment.record import Assessment, Comparison, Counts
 from node.reports.assessment.writing import write_assessment
 from node.results.vocabulary import KINDS
+from node.results.wording import limit_text
 from node.work.cohort_analysis import CohortAnalyser, Progress
 from node.work.tasks import ImageReport, software_versions
 from node.work.workers import Workers
@@ -30,8 +31,10 @@ from processing.assessment.overlap import Overlap, overlaps, part_agreements
 from processing.assessment.pairs import pair_performance
 from processing.assessment.performance import Choices, measure
 from processing.assessment.resampling import Resampler
-from processing.assessment.scoring import Case
-from processing.pipeline import configured_algorithms, configured_analyses
+from processing.assessment.scoring import Case, as_shown
+from processing.fuzzy.sensitivity import RuleInfluence, rule_influences
+from processing.pipeline import configured_algorithms, configured_analyses, configured_stages
+from processing.records import Status
 from processing.settings import AnalysisSettings
 
 ALL_PARAMETERS = "all"
@@ -116,6 +119,7 @@ def _assessment(
                 reverse=True,
             )
         ),
+        rule_influences=_rule_influences(settings, cases),
         comparison=comparison,
     )
     return assessment, cases
@@ -123,7 +127,8 @@ def _assessment(
 
 def _cases(analyser: CohortAnalyser, reports: Sequence[ImageReport]) -> list[Case]:
     return [
-        member.case(report.result) for member, report in zip(analyser.members, reports, strict=True)
+        member.case(as_shown(report.result))
+        for member, report in zip(analyser.members, reports, strict=True)
     ]
 
 
@@ -170,6 +175,17 @@ def _influences(
         yield Influence(name, value, tuple(effects))
 
 
+def _rule_influences(
+    settings: AnalysisSettings, cases: Sequence[Case]
+) -> dict[str, tuple[RuleInfluence, ...]]:
+    marks = [mark for case in cases for mark in case.result.marks]
+    return {
+        kind: rule_influences(stage.rules, [mark.estimates for mark in marks if mark.kind == kind])
+        for stage in configured_stages(settings)
+        if stage.rules and (kind := stage.algorithm.kind)
+    }
+
+
 def _counts(cohort: Cohort, cases: Sequence[Case], reports: Sequence[ImageReport]) -> Counts:
     pictures = [report.pixel_digest for report in reports if report.pixel_digest]
     failed = Counter(case.result.failures[0].reason for case in cases if case.result.failures)
@@ -183,7 +199,14 @@ def _counts(cohort: Cohort, cases: Sequence[Case], reports: Sequence[ImageReport
         outvoted_marks=sum(case.truth.outvoted_marks for case in cases),
         left_out_reasons=dict(Counter(reason for _, reason in cohort.left_out)),
         failure_reasons=dict(failed),
+        limits=dict(Counter(limit for case in cases for limit in _limits(case))),
     )
+
+
+def _limits(case: Case) -> Iterator[str]:
+    for each in case.result.outcomes:
+        if each.reason and each.status is not Status.FAILED:
+            yield limit_text(each)
 
 
 def _exposure(cohort: Cohort, reports: Sequence[ImageReport]) -> dict[str, int]:

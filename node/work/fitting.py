@@ -1,6 +1,7 @@
-"""From labelled folders to the models of anatomy, density and asymmetry."""
+"""From labelled folders to the small fitted models."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,8 +26,10 @@ from processing.assessment.resampling import Resampler
 from processing.assessment.scoring import Case, StudyCase
 from processing.asymmetry.svm import FEATURES, Svm
 from processing.network import Network
+from processing.pipeline import analyse_image
 from processing.records import Asymmetry, ImageResult
 from processing.settings import AnalysisSettings, AsymmetryMethod
+from processing.stage import Stage
 
 CONFIG = Config(analysis=AnalysisSettings(trials=0))
 POLICY = Policy.for_files(CONFIG.studies.synthetic_descriptions)
@@ -40,6 +43,18 @@ def analysed_studies(
     """Analyse images with the shipped networks, as `assess` does."""
     with analysing(gather(images, POLICY), CONFIG, out, progress) as analyser:
         return analyser.combine(analyser.analyse(CONFIG.analysis, "Analysing"), CONFIG.analysis)
+
+
+def raw_cases(images: Sequence[LabelledImage], stage: Stage) -> list[Case]:
+    """Search images with one stage, which need not be a shipped one."""
+
+    def case(image: LabelledImage) -> Case:
+        return Case(
+            0, image.truth, analyse_image(load_mammogram(image), CONFIG.analysis, [stage]).result
+        )
+
+    with ThreadPoolExecutor(CONFIG.workers) as threads:
+        return list(threads.map(case, images))
 
 
 def asymmetry_machines(

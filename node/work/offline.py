@@ -5,10 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 from pydicom.misc import is_dicom
 
+from node import durable
 from node.config import Config
 from node.errors import InputError
 from node.intake.description import Description, describe
@@ -21,6 +23,7 @@ from node.intake.selection import (
     classify_repeat,
     select,
 )
+from node.results.answer import view_name
 from node.results.document import Document
 from node.work import tasks
 from node.work.tasks import ImageReport, StudyInput
@@ -78,7 +81,7 @@ def take_inventory(paths: Iterable[Path], policy: Policy) -> Inventory:
 
 
 def analyse_studies(
-    studies: dict[str, list[InputFile]], config: Config, out: Path
+    studies: dict[str, list[InputFile]], config: Config, out: Path, *, explains: bool = False
 ) -> Iterator[StudyOutcome]:
     """Write each study's answer to `out`, and yield the outcomes in order."""
     # Two pools, because a study's thread waits for its images' threads.
@@ -87,7 +90,7 @@ def analyse_studies(
         ThreadPoolExecutor(2) as per_study,
         Workers.for_analysis(config.workers, config.analysis) as workers,
     ):
-        batch = _Batch(config, workers, per_image, out)
+        batch = _Batch(config, workers, per_image, out, explains)
         yield from per_study.map(batch.answer, studies.keys(), studies.values())
 
 
@@ -113,6 +116,7 @@ class _Batch:
     workers: Workers
     threads: ThreadPoolExecutor
     out: Path
+    explains: bool
 
     def answer(self, study_uid: str, files: list[InputFile]) -> StudyOutcome:
         try:
@@ -126,7 +130,17 @@ class _Batch:
         except (InputError, TaskError) as error:
             return StudyOutcome(study_uid, error=str(error))
         answer.save(self.out / study_uid)
+        if self.explains:
+            list(self.threads.map(partial(self._explain, answer.document), kept.values()))
         return StudyOutcome(study_uid, answer.document)
+
+    def _explain(self, document: Document, file: InputFile) -> None:
+        sop_uid, taken = file.description.sop_uid, file.description.acquisition
+        if taken and (result := document.result.images.get(sop_uid)) and result.was_searched:
+            drawn = self.workers.run(tasks.draw_explanations, file.path.read_bytes(), taken, result)
+            for ending, png in drawn.items():
+                name = f"{view_name(document, sop_uid)}-{ending}.png"
+                durable.write(self.out / document.study_uid / name, png)
 
     def _study_input(
         self, study_uid: str, selection: Selection, files: dict[str, InputFile]

@@ -27,6 +27,7 @@ from node.results.envelope import read_header
 from processing import pipeline
 from processing.anatomy.presentation import breast_only
 from processing.anatomy.tissue import TissueMap
+from processing.calcifications.windows import enhanced_image
 from processing.images import UnusableImageError
 from processing.records import ImageResult, StudyResult
 from processing.settings import AnalysisSettings
@@ -118,6 +119,24 @@ def draw_breast(content: bytes, acquisition: Acquisition) -> Picture | None:
         return make_picture(breast_only(mammogram), acquisition.laterality)
     except Exception:  # its analysis has failed in the same way, and says why
         return None
+
+
+def draw_explanations(
+    content: bytes, acquisition: Acquisition, result: ImageResult
+) -> dict[str, bytes]:
+    """Return the enhanced image and a sheet for each cluster, by the end of their file names."""
+    from node.reports import cluster_picture  # matplotlib is slow to load
+
+    assert result.noise, "an image that was searched has a noise model"
+    dataset = _parsed(content)
+    mammogram = read_mammogram(dataset, stored_values(dataset), acquisition)
+    enhanced = enhanced_image(mammogram, result.noise)
+    sheets = {
+        mark.id: cluster_picture.cluster_sheet(mammogram, enhanced, mark)
+        for mark in result.marks
+        if mark.children
+    }
+    return {"enhanced": cluster_picture.enhanced_picture(enhanced, acquisition.laterality)} | sheets
 
 
 def digest_pixels(content: bytes) -> str:

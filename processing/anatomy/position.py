@@ -40,7 +40,7 @@ def position_in_view(view: View, point: Point) -> dict[str, str]:
     """Return what one view tells of a point's position."""
     side = view.exposure.side
     position = {"side": SIDE_NAMES[side]} if side in SIDE_NAMES else {}
-    if view.shortfall(""):
+    if not view.is_whole:
         return position
     offset_mm = _from_nipple_mm(view, point)
     third = int(np.clip(3 + 3 * offset_mm.real / view.depth_mm, 0, 2))
@@ -93,7 +93,7 @@ def _is_mapped(view: View | None) -> bool:
     """Whether up and down in it are known directions in the breast; rolling moves the tissue."""
     return bool(
         view
-        and not view.shortfall("")
+        and view.is_whole
         and view.is_upright
         and view.exposure.view in HALVES
         and set(view.exposure.modifiers) <= {DISPLACED}

@@ -15,7 +15,7 @@ from processing.assessment.resampling import (
     widened_rate,
     widened_share,
 )
-from processing.assessment.scoring import Case, Tally, Target, tally
+from processing.assessment.scoring import Case, Tally, Target, highest_scores, tally
 from processing.images import Floats
 
 REPORTED_RATES = (0.25, 0.5, 1.0, 2.0, 3.0)
@@ -65,6 +65,18 @@ class Burden:
     false_marks_per_study: Estimate
     normal_studies: int
     normal_studies_without_mark: Estimate
+
+
+@dataclass(frozen=True)
+class Marking:
+    """Required marks by image, which needs no boxes."""
+
+    images_with_lesion: int
+    share_marked: Estimate
+    """Anywhere in the image."""
+    benign_images: int
+    """Those of BI-RADS 1 or 2 without such a lesion."""
+    marks_per_benign_image: Estimate
 
 
 def points(resampler: Resampler, scores: Population, rates: Floats) -> tuple[Point, ...]:
@@ -136,6 +148,30 @@ def burden(resampler: Resampler, cases: Sequence[Case], kind: str, threshold: fl
     per_study = widened_rate(per_study, patient_count(patients))
     unmarked = widened_share(unmarked, patient_count(patients[is_normal]))
     return Burden(len(studies), per_study, int(is_normal.sum()), unmarked)
+
+
+def marking(resampler: Resampler, cases: Sequence[Case], kind: str, threshold: float) -> Marking:
+    """Count the marks on images that show a lesion of this kind, and on benign ones that do not."""
+
+    def mean(group: Sequence[Case], most: float) -> tuple[Estimate, int]:
+        counts = np.zeros((len(group), 1 + resampler.trials))
+        for row, case in zip(counts, group, strict=True):
+            for mark in (each for each in case.result.marks if each.kind == kind):
+                row += highest_scores([mark.score], resampler.trials) >= threshold
+        patients, capped = resampler.indices(group), np.minimum(counts, most)
+        [estimate] = resampler.estimate(
+            lambda w, trial: w[patients] @ capped[:, trial] / (w[patients].sum() or np.nan)
+        )
+        return estimate, patient_count(patients)
+
+    showing = [case for case in cases if case.truth.shows(kind)]
+    benign = [
+        case
+        for case in cases
+        if case.truth.is_benign and case.truth.shows(kind) is False and case.was_searched(kind)
+    ]
+    share, rate = widened_share(*mean(showing, 1)), widened_rate(*mean(benign, np.inf))
+    return Marking(len(showing), share, len(benign), rate)
 
 
 def breakdowns(

@@ -86,7 +86,9 @@ def roc(resampler: Resampler, question: Question, scores: Population) -> Roc:
 
 def _presence(resampler: Resampler, cases: Sequence[Case], kind: str) -> dict[Question, Population]:
     def shows(case: Case) -> bool | None:
-        return case.truth.shows(kind)
+        # As with a failed image, one that was not searched must not pass for a true negative.
+        shown = case.truth.shows(kind)
+        return shown if shown or case.was_searched(kind) else None
 
     def scores(case: Case) -> list[Quantity]:
         return [finding.score for finding in case.result.findings if finding.kind == kind]

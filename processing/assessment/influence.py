@@ -47,6 +47,7 @@ def parameters(settings: AnalysisSettings, thresholds: Mapping[str, float]) -> d
         for section, values in settings.model_dump().items()
         if section == "breast" or section in thresholds
         for name, value in values.items()
+        if isinstance(value, float) or name == "threshold"
     }
 
 

@@ -17,8 +17,6 @@ from processing.assessment.resampling import Estimate, Resampler
 from processing.assessment.scoring import Case, StudyCase
 from processing.asymmetry.pair import KIND
 
-BENIGN_ASSESSMENTS = ("1", "2")
-
 
 @dataclass(frozen=True)
 class Calls:
@@ -94,7 +92,7 @@ def benign_studies(studies: Sequence[StudyCase]) -> list[StudyCase]:
         study
         for study in studies
         if all(pair.asymmetry for pair in study.result.pairs)
-        and all(case.truth.assessment in BENIGN_ASSESSMENTS for case in study.cases.values())
+        and all(case.truth.is_benign for case in study.cases.values())
     ]
 
 

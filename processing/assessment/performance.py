@@ -8,7 +8,7 @@ import numpy as np
 
 from processing.assessment import detection, reference
 from processing.assessment.blocks import BlockMeasure, block_measures
-from processing.assessment.detection import Burden, Froc, OperatingPoint
+from processing.assessment.detection import Burden, Froc, Marking, OperatingPoint
 from processing.assessment.discrimination import MALIGNANT, Question, Roc, roc, roc_populations
 from processing.assessment.failures import Failures, failures
 from processing.assessment.populations import Population, marks_population
@@ -18,6 +18,7 @@ from processing.assessment.scoring import Case, Tally, tally
 from processing.assessment.sizes import SizeAgreement, size_agreement
 from processing.assessment.truth import KINDS
 from processing.asymmetry.pair import KIND as ASYMMETRY
+from processing.calcifications.stage import SINGLE
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class KindPerformance:
     malignant_froc: Froc | None
     operating_points: tuple[OperatingPoint, ...]
     burden: Burden
+    marking: Marking
     breakdowns: Mapping[str, tuple[OperatingPoint, ...]]
     blocks: tuple[BlockMeasure, ...]
     sizes: SizeAgreement | None
@@ -71,7 +73,7 @@ def measure(
         },
         rocs=tuple(roc(resampler, question, scores) for question, scores in populations.items()),
         images_with_unsearched_kinds={
-            k: count for k, count in shown.items() if k not in (*thresholds, ASYMMETRY)
+            k: count for k, count in shown.items() if k not in (*thresholds, ASYMMETRY, SINGLE)
         },
     )
 
@@ -98,6 +100,7 @@ def _kind(
             *_rate_point(resampler, counted, choices.false_marks_per_image),
         ),
         burden=detection.burden(resampler, cases, kind, threshold),
+        marking=detection.marking(resampler, cases, kind, threshold),
         breakdowns=detection.breakdowns(resampler, cases, kind, threshold),
         blocks=block_measures(cases, kind, choices.block_px),
         sizes=size_agreement(counted.targets),

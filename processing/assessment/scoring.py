@@ -5,7 +5,7 @@ and a mark in a lesion of another kind is ignored, single calcifications aside.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -91,6 +91,21 @@ class Tally:
     """What false marks are averaged over. Failed images are not: they would flatter the rate."""
     targets: list[Target]
     false_marks: list[FalseMark]
+
+
+def as_shown(result: ImageResult) -> ImageResult:
+    """Give the top score to marks that a rule has made required: they show at any threshold."""
+
+    def ranked(mark: Finding) -> Finding:
+        if not mark.is_required or mark.score.estimate >= (mark.score.threshold or 0):
+            return mark
+        samples = {name: (100.0,) * len(values) for name, values in mark.score.samples.items()}
+        top = replace(mark.score, estimate=100.0, samples=samples, uncertainty=None)
+        return replace(
+            mark, quantities=tuple(top if q is mark.score else q for q in mark.quantities)
+        )
+
+    return replace(result, findings=tuple(map(ranked, result.findings)))
 
 
 def tally(cases: Sequence[Case], kind: str) -> Tally:

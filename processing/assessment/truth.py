@@ -84,6 +84,11 @@ class Truth:
         """Whether it shows nothing but, at most, single calcifications, which most breasts have."""
         return self.kinds is not None and self.kinds <= {"calcification"} and not self.is_malignant
 
+    @property
+    def is_benign(self) -> bool:
+        """Whether a reader has assessed it as BI-RADS 1 or 2."""
+        return self.assessment in ("1", "2")
+
     def shows(self, kind: str) -> bool | None:
         """Whether it has a lesion of that kind."""
         if kind in self.unlocated or any(lesion.kind == kind for lesion in self.lesions):

@@ -3,25 +3,10 @@
 from dataclasses import dataclass
 from functools import cache, cached_property
 
-from scipy.special import expit
-
 from processing import models
 from processing.images import Pixels
 from processing.network import Network, model_version
-
-
-@dataclass(frozen=True)
-class Calibration:
-    """From the network's logit to a score, and from a score to an operating point."""
-
-    slope: float
-    intercept: float
-    thresholds: tuple[float, ...]
-    """The lowest score at each operating point, the required one first."""
-
-    def score(self, logit: float) -> float:
-        """Return the chance in percent that a mark with this logit lies on a mass."""
-        return round(100 * float(expit(self.slope * logit + self.intercept)), 3)
+from processing.scores import Calibration
 
 
 @dataclass(frozen=True)

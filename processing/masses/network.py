@@ -2,25 +2,32 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 from scipy import ndimage
 from scipy.special import softmax
 
 from processing.anatomy.breast import Breast
-from processing.images import Floats, Mammogram, Pixels
+from processing.images import Floats, Mammogram
 from processing.masses import encoding
 from processing.masses.encoding import AIR, RAY_DIRECTIONS, RAY_UNIT_PX, SIDE_STEP_PX, STRIDE_PX
 from processing.masses.model import MassModel
 from processing.masses.outline import drawn_to_margin, encloses, longest_chord, merged_outline
-from processing.records import SCORE, Algorithm, Finding, Geometry, Quantity
+from processing.records import (
+    DIAMETER,
+    SCORE,
+    Algorithm,
+    Finding,
+    Geometry,
+    NoiseModel,
+    Outcome,
+    Quantity,
+    Status,
+)
+from processing.scores import operating_point
 from processing.settings import MassSettings
-from processing.stage import Measurement, Pose, Window
+from processing.stage import POSES, Measurement, Search, Window
 
 KIND = "mass"
-DIAMETER = "diameter"
-# Spread around the circle and between the pixel axes, so that their mean lies amid all poses.
-POSES = (Pose(0), Pose(112.5, is_mirrored=True), Pose(225), Pose(337.5, is_mirrored=True))
 # Weak marks fill an image up to this many; strong ones are not held back for it.
 MOST_MARKS = 5
 MOST_CANDIDATES = 40
@@ -50,7 +57,11 @@ class NetworkStage:
         required, *optional = self._thresholds
         return Algorithm(KIND, "mass network", self.model.version, required, len(optional))
 
-    def detect(self, mammogram: Mammogram, breast: Breast) -> list[tuple[Finding, Window]]:
+    @property
+    def rules(self) -> None:
+        """No rules judge a mass."""
+
+    def detect(self, mammogram: Mammogram, breast: Breast, noise: NoiseModel) -> Search:
         """Return the masses. The strongest is kept however weak: it gives the image its score."""
         readings = [(self._read(window), window) for window in self._propose(breast)]
         kept: list[tuple[_Reading, Window]] = []
@@ -59,7 +70,8 @@ class NetworkStage:
             has_place = self._has_place(reading.logit, len(kept), MOST_MARKS)
             if not kept or (has_place and not is_repeat):
                 kept.append((reading, window))
-        return [(self._finding(rank, r), window) for rank, (r, window) in enumerate(kept, 1)]
+        found = [(self._finding(rank, r), window) for rank, (r, window) in enumerate(kept, 1)]
+        return Search(Outcome(KIND, Status.DONE), found)
 
     def measure(self, window: Window) -> Measurement:
         """Measure the mass in the middle of a window."""
@@ -67,9 +79,7 @@ class NetworkStage:
 
     @property
     def _thresholds(self) -> tuple[float, ...]:
-        default, *optional = self.model.calibration.thresholds
-        required = self.settings.threshold or default
-        return required, *(threshold for threshold in (default, *optional) if threshold < required)
+        return self.model.calibration.configured(self.settings.threshold)
 
     def _propose(self, breast: Breast) -> list[Window]:
         image, corner_px = encoding.whole_breast(breast)
@@ -96,16 +106,16 @@ class NetworkStage:
     def _read(self, window: Window) -> _Reading:
         side_px = _view_px(window)
         image = encoding.standardised(window.pixels, window.mask, window.tissue_levels)
-        turns = [_turn(pose) for pose in window.poses]
-        answers = self.model.run(np.stack([_view(image, turn, side_px) for turn in turns]))
+        views = np.stack([pose.view(image, side_px, outside=AIR) for pose in window.poses])
+        answers = self.model.run(np.maximum(views, np.float32(AIR)))
         offsets = encoding.cell_centres(answers.shape[2:]) - (side_px / 2 + 0.5)
         is_near = (
             np.linalg.norm(offsets, axis=-1) * window.spacing_mm <= self.settings.search_radius_mm
         )
         logits, log_rays = answers[:, 0, is_near], answers[:, 1:, is_near].mT
         votes = [
-            _edge_points(offsets[is_near], rays) @ t.T
-            for rays, t in zip(log_rays, turns, strict=True)
+            _edge_points(offsets[is_near], rays) @ pose.turn.T
+            for rays, pose in zip(log_rays, window.poses, strict=True)
         ]
         weights = np.repeat(softmax(logits, axis=1).ravel(), encoding.RAY_COUNT)
         middle = len(image) // 2
@@ -131,7 +141,7 @@ class NetworkStage:
                 Quantity(SCORE, "%", values[SCORE], threshold=thresholds[0]),
                 Quantity(DIAMETER, "mm", values[DIAMETER]),
             ),
-            operating_point=next((n for n, t in enumerate(thresholds) if values[SCORE] >= t), None),
+            operating_point=operating_point(values[SCORE], thresholds),
         )
 
 
@@ -161,22 +171,6 @@ def _window(breast: Breast, outline_px: Floats, view_mm: float) -> Window:
 
 def _view_px(window: Window) -> int:
     return (len(window.pixels) - 1) * 2 // 3
-
-
-def _turn(pose: Pose) -> Floats:
-    """Return the 2 x 2 map from offsets in a posed view to offsets in the window."""
-    cos, sin = np.cos(np.radians(pose.angle_deg)), np.sin(np.radians(pose.angle_deg))
-    sense = -1 if pose.is_mirrored else 1
-    return np.array([[sense * cos, -sin], [sense * sin, cos]])
-
-
-def _view(image: Pixels, turn: Floats, side_px: int) -> Pixels:
-    window_from_view = np.column_stack([turn, len(image) // 2 - turn @ [side_px / 2, side_px / 2]])
-    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
-    view = cv2.warpAffine(
-        image, window_from_view, (side_px, side_px), flags=flags, borderValue=(AIR,)
-    )
-    return np.maximum(view, AIR, dtype=np.float32)
 
 
 def _overlap(weaker: _Reading, stronger: _Reading) -> bool:

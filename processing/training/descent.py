@@ -23,14 +23,22 @@ Batch = dict[str, Tensor]
 class Descent:
     """One run of training. It resumes from the checkpoint in `folder`, if there is one."""
 
-    def __init__(self, network: nn.Module, folder: Path, *, steps: int, decay: float) -> None:
+    def __init__(
+        self,
+        network: nn.Module,
+        folder: Path,
+        *,
+        steps: int,
+        decay: float,
+        peak_rate: float = PEAK_LEARNING_RATE,
+    ) -> None:
         self._network = network.to(memory_format=torch.channels_last)
         self._average = AveragedModel(
             network, multi_avg_fn=get_ema_multi_avg_fn(decay), use_buffers=True
         )
         self._optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
         self._schedule = torch.optim.lr_scheduler.OneCycleLR(
-            self._optimiser, PEAK_LEARNING_RATE, steps, pct_start=0.05, cycle_momentum=False
+            self._optimiser, peak_rate, steps, pct_start=0.05, cycle_momentum=False
         )
         self._checkpoint, self._round_steps = folder / "checkpoint.pt", steps // ROUNDS
         if self._checkpoint.exists():

@@ -9,13 +9,14 @@ import numpy as np
 
 from processing.records import COMBINED, SCORE, Finding, Quantity
 from processing.settings import AnalysisSettings
-from processing.stage import Measurement, Stage, Window
+from processing.stage import Measurement, Window
 from processing.uncertainty.intervals import with_samples
 from processing.uncertainty.sources import Source
 
 # A source's share needs only a standard deviation, not an interval's ends.
 SHARE_OF_TRIALS_PER_SOURCE = 1 / 6
 
+Measure = Callable[[Window], Measurement]
 Trials = Mapping[str, Sequence[Measurement]]
 
 
@@ -27,14 +28,14 @@ class Engine:
     sources: Sequence[Source]
     settings: AnalysisSettings
 
-    def propagate(self, stage: Stage, finding: Finding, window: Window) -> Finding:
+    def propagate(self, measure: Measure, finding: Finding, window: Window) -> Finding:
         """Return the finding with samples and an uncertainty for each of its quantities."""
-        trials = self.trials(stage.measure, window)
+        trials = self.trials(measure, window)
         quantities = tuple(self.sampled(quantity, trials) for quantity in finding.quantities)
         found_share = sum(trial.is_found for trial in trials[COMBINED]) / self.settings.trials
         return replace(finding, quantities=quantities, found_share=round(found_share, 3))
 
-    def trials(self, measure: Callable[[Window], Measurement], window: Window) -> Trials:
+    def trials(self, measure: Measure, window: Window) -> Trials:
         """Measure a window under all sources at once, and less often under each alone."""
 
         def run(sources: Sequence[Source], count: int) -> list[Measurement]:

@@ -57,14 +57,20 @@ def draw_noise(
     """Draw the noise that is left once the image has been averaged onto a grid of `spacing_mm`."""
     height, width = pixels.shape
     shape = fft.next_fast_len(height), fft.next_fast_len(width)
+    power = noise_spectrum(model, spacing_mm, shape)[:, : shape[1] // 2 + 1]
+    amplitude = np.sqrt(power, dtype=np.float32)
+    field = fft.irfft2(fft.rfft2(rng.standard_normal(shape, np.float32)) * amplitude, shape)
+    sigma = np.interp(pixels, model.grey_levels, model.sigmas)
+    return np.asarray(sigma * field[:height, :width], np.float32)
+
+
+def noise_spectrum(model: NoiseModel, spacing_mm: float, shape: tuple[int, ...]) -> Floats:
+    """Return the power at each frequency of a grid of `spacing_mm`, for a sigma of 1."""
     along_x, along_y = (
         _averaged_spectrum(model.correlation[axis], spacing_mm / model.spacing_mm[axis], length)
         for axis, length in enumerate(shape[::-1])
     )
-    amplitude = np.sqrt(np.outer(along_y, along_x[: shape[1] // 2 + 1]), dtype=np.float32)
-    field = fft.irfft2(fft.rfft2(rng.standard_normal(shape, np.float32)) * amplitude, shape)
-    sigma = np.interp(pixels, model.grey_levels, model.sigmas)
-    return np.asarray(sigma * field[:height, :width], np.float32)
+    return np.outer(along_y, along_x)
 
 
 def _tiles(mammogram: Mammogram, breast: Breast) -> Pixels:

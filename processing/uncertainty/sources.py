@@ -26,7 +26,9 @@ class Source:
 def image_noise(model: NoiseModel) -> Source:
     """Add another draw of the image's own noise.
 
-    The image is not smoothed first: that moves a network's score more than the noise does.
+    The image is not smoothed first: that moves a network's score more than the noise does. But
+    at full resolution a noisier image shows fewer calcifications, so where a window's own noise is
+    known, half of it makes way. The change and the result then each have the noise's variance.
     """
 
     def perturb(window: Window, rng: np.random.Generator) -> Window:
@@ -34,6 +36,8 @@ def image_noise(model: NoiseModel) -> Source:
         place = [abs(round(position_mm * 10)) for position_mm in window.centre_mm]
         local = np.random.default_rng([int(rng.integers(2**63)), *place])
         noise = draw_noise(model, window.pixels, window.spacing_mm, local)
+        if window.denoised is not None:
+            noise = 0.75**0.5 * noise - 0.5 * (window.pixels - window.denoised)
         return replace(window, pixels=window.pixels + noise)
 
     return Source(NOISE, "acquisition", "random", perturb)

@@ -100,8 +100,8 @@ def test_it_resumes_after_a_kill_and_measures_what_analyze_reports(folder, tmp_p
     cached = [json.loads(path.read_text())["result"] for path in out.glob("cache/images/*")]
     reported = list(document["result"]["images"].values())
     for image in reported:  # what the analysis of the study adds
-        masses = [each for each in image["findings"] if each["kind"] == "mass"]
-        image["findings"] = [each | {"categories": {}} for each in masses]
+        lesions = [each for each in image["findings"] if each["kind"] != "asymmetry"]
+        image["findings"] = [each | {"categories": {}} for each in lesions]
     assert sorted(map(json.dumps, cached)) == sorted(map(json.dumps, reported))
     [study] = (json.loads(path.read_text()) for path in out.glob("cache/studies/*"))
     assert [pair["asymmetry"] for pair in study["pairs"]] == [
@@ -113,7 +113,7 @@ def test_a_printed_setting_can_be_pasted_compared_and_varied(folder, tmp_path):
     out = tmp_path / "out"
     first, printed = assessed(folder, out, "--trials", 0, "--false-marks", 0)
     pasted = tmp_path / "pasted.toml"
-    pasted.write_text(printed[printed.index("# at most 0 false") : printed.index("Report:")])
+    pasted.write_text(printed[printed.index("# at most 0 false") :].partition("\n\n")[0])
     (tmp_path / "blind.toml").write_text("[analysis.masses]\nthreshold = 100")
     second, _ = assessed(
         *(folder, out, "--trials", 0, "--config", pasted, "--compare", tmp_path / "blind.toml"),
@@ -201,6 +201,9 @@ def test_the_shipped_model_meets_its_floor_on_inbreast(tmp_path):
     assert sensitivities[1] >= 0.85
     breasts = next(each for each in assessment["density"] if each["level"] == "breast")
     assert breasts["refitted_kappa"]["value"] >= 0.45
+    marking = assessment["performance"]["kinds"]["cluster"]["marking"]
+    assert (marking["images_with_lesion"], marking["share_marked"]["value"]) == (8, 1)
+    assert marking["marks_per_benign_image"]["value"] <= 0.3
     calls = assessment["asymmetry"]["calls"]
     assert (calls["benign_studies"], calls["benign_studies_called"] <= 2) == (16, True)
 

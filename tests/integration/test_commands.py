@@ -27,14 +27,15 @@ def documents(out):
     }
 
 
-def test_the_demo_finds_its_mass(tmp_path):
+def test_the_demo_finds_its_mass_and_its_cluster(tmp_path):
     run = mammocad("demo", "--out", tmp_path)
     assert run.returncode == 0, run.stderr
     for words in (
         "got 11 DICOM objects",
         "L CC: mass 1",
         "L MLO: mass 1",
-        "R CC: no marks",
+        "R CC: cluster 1",
+        "R MLO: cluster 1",
         "RESEARCH",
     ):
         assert words in run.stdout

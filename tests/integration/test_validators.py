@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from pydicom import dcmread
 
+from node.datasets.synthetic import synthetic_study
 from processing.settings import AnalysisSettings
 from tests.support import needs
 from tests.support.answers import answer, items, objects, value
@@ -30,7 +31,7 @@ FALSE_ALARM = re.compile(
 
 
 def findings():
-    result = answer([dcmread(path) for path in inbreast_study()[:2]], AnalysisSettings(trials=2))
+    result = answer([dcmread(path) for path in inbreast_study()[:1]], AnalysisSettings(trials=2))
     points = {
         mark.operating_point
         for image in result.document.result.images.values()
@@ -70,6 +71,12 @@ def asymmetry_beside_implants():
     return result
 
 
+def cluster():
+    result = answer(synthetic_study(0.125)[:1], AnalysisSettings(trials=2))
+    assert items(objects(result, "cad-sr")[0], "Number of calcifications")
+    return result
+
+
 def non_latin_name():
     header = sample("ge_ds_processing_utf8_header")
     return answer([left_cc(SpecificCharacterSet="ISO_IR 192", PatientName=str(header.PatientName))])
@@ -78,6 +85,7 @@ def non_latin_name():
 ENDINGS = {
     "findings": findings,
     "asymmetry": asymmetry_beside_implants,
+    "cluster": cluster,
     "none": nothing_found,
     "partial failure": partial_failure_revised,
     "total failure": lambda: answer([truncated(left_cc())]),

@@ -2,12 +2,12 @@
 
 from itertools import count
 
-from node.datasets.synthetic import MASSES_MM, SPACING_MM
+from node.datasets.synthetic import MASSES_MM
 from processing.assessment.resampling import Resampler
 from processing.assessment.scoring import Case
 from processing.assessment.truth import Box, Lesion, Truth
 from processing.records import COMBINED, Finding, Geometry, ImageResult, Outcome, Quantity, Status
-from tests.support.images import as_bytes, study
+from tests.support.images import SPACING_MM, as_bytes, study
 
 THRESHOLD = 50
 _numbers = count(1)

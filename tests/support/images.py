@@ -18,12 +18,13 @@ from tests.support import needs
 
 NO_TRIALS = AnalysisSettings(trials=0)
 FEW_TRIALS = AnalysisSettings(trials=6)
+SPACING_MM = 0.2  # coarse, to keep the tests quick
 INBREAST_PATIENT = "6c613a14b80a8591"
 
 
 @cache
 def _synthetic_files():
-    return [encoded(image) for image in synthetic_study()]
+    return [encoded(image) for image in synthetic_study(SPACING_MM, has_cluster=False)]
 
 
 def study(**attributes):

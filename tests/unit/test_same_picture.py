@@ -8,10 +8,19 @@ import pytest
 from pydicom import uid
 from pydicom.encaps import encapsulate
 
-from node.datasets.synthetic import MASSES_MM, SPACING_MM
+from node.datasets.synthetic import MASSES_MM
 from node.imaging.decoding import pixel_digest, stored_values
 from processing.images import UnusableImageError
-from tests.support.images import FEW_TRIALS, analysed, as_raw, changed, left_cc, study, with_pixels
+from tests.support.images import (
+    FEW_TRIALS,
+    SPACING_MM,
+    analysed,
+    as_raw,
+    changed,
+    left_cc,
+    study,
+    with_pixels,
+)
 
 OPPOSITE = str.maketrans("APLRHF", "PARLFH")
 ENCODERS = {

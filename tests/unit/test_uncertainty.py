@@ -100,7 +100,7 @@ def propagated(level, view="L CC", **settings):
     quantities = Quantity("score", "%", level), Quantity("size", "mm", level)
     finding = Finding("mass-1", "mass", Geometry((0, 0), ()), quantities, 0)
     engine = Engine(view, [offset("a", 3), offset("b", 4)], AnalysisSettings(**settings))
-    return engine.propagate(Gauge(), finding, window)
+    return engine.propagate(Gauge().measure, finding, window)
 
 
 def test_independent_sources_add_in_quadrature():
@@ -139,13 +139,13 @@ def test_trials_leave_the_estimate_alone_and_both_sources_move_a_mass():
 
 def test_a_failing_stage_is_named_and_does_not_hide_another():
     class Broken:
-        algorithm = Algorithm("cluster", "broken", "1", 50, 0)
+        algorithm = Algorithm("distortion", "broken", "1", 50, 0)
 
-        def detect(self, mammogram, breast):
+        def detect(self, mammogram, breast, noise):
             raise ZeroDivisionError
 
     result = analyse_image(
         upright(left_cc()), NO_TRIALS, [Broken(), *configured_stages(NO_TRIALS)]
     ).result
-    assert [each.status for each in result.outcomes] == [Status.FAILED, Status.DONE]
+    assert [each.status for each in result.outcomes] == [Status.FAILED, Status.DONE, Status.DONE]
     assert result.required_marks

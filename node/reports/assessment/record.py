@@ -13,6 +13,7 @@ from processing.assessment.influence import Influence
 from processing.assessment.overlap import PartAgreement
 from processing.assessment.pairs import PairPerformance
 from processing.assessment.performance import Choices, Performance
+from processing.fuzzy.sensitivity import RuleInfluence
 from processing.records import Algorithm
 from processing.settings import AnalysisSettings
 
@@ -30,6 +31,8 @@ class Counts:
     outvoted_marks: int
     left_out_reasons: Mapping[str, int]
     failure_reasons: Mapping[str, int]
+    limits: Mapping[str, int]
+    """Of the analysed images, those that some search left out or could not do in full."""
 
 
 @dataclass(frozen=True)
@@ -62,4 +65,6 @@ class Assessment:
     asymmetry: PairPerformance | None
     readers_anatomy: tuple[AnatomyAgreement, ...]
     influences: tuple[Influence, ...]
+    rule_influences: Mapping[str, tuple[RuleInfluence, ...]]
+    """By kind, for those that rules judge."""
     comparison: Comparison | None

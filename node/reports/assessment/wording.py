@@ -65,13 +65,15 @@ def overlap_text(agreement: PartAgreement) -> str:
 
 
 def warnings(assessment: Assessment) -> Iterator[str]:
-    """Say why the figures may flatter the CAD."""
+    """Say why the figures may mislead."""
     for use, count in assessment.seen_by_models.items():
         yield (
             f"{count} of these images, or others of the same patients, served to {use}. "
             "The figures are not an independent test."
         )
     counts = assessment.counts
+    for limit, count in counts.limits.items():
+        yield f"On {counted(count, 'image')}: {limit}."
     if counts.repeated:
         yield f"Images counted although they repeat another's pixels: {counts.repeated}."
     if counts.outvoted_marks:
@@ -111,10 +113,20 @@ def _kind_findings(plural: str, performance: KindPerformance) -> Iterator[str]:
     if point.images:
         per_image = with_sampling(point.false_marks_per_image)
         per_study = f", or {with_sampling(burden.false_marks_per_study)} per study"
-        yield f"It makes {per_image} false marks per image{per_study if burden.studies else ''}."
+        rates = f"{per_image} false marks per image{per_study if burden.studies else ''}"
+        yield f"The search for {plural} makes {rates}."
     if burden.normal_studies:
         share = with_sampling(burden.normal_studies_without_mark, ".0%")
-        yield f"Of the normal studies ({burden.normal_studies}), {share} get no mark."
+        yield f"Of the normal studies ({burden.normal_studies}), {share} get no mark for {plural}."
+    marking = performance.marking
+    if marking.images_with_lesion and performance.images_left_out:
+        share = with_sampling(marking.share_marked, ".0%")
+        yield f"Of the images with {plural} ({marking.images_with_lesion}), {share} get a mark."
+    if marking.benign_images:
+        yield (
+            f"Images of BI-RADS 1 or 2 without {plural} ({marking.benign_images}) get "
+            f"{with_sampling(marking.marks_per_benign_image)} such marks each."
+        )
 
 
 def _tissue_findings(assessment: Assessment) -> Iterator[str]:

@@ -18,6 +18,7 @@ from node.reports.picture import Picture
 from node.results.vocabulary import KINDS
 from processing.assessment import blocks, influence, overlap, pair_fitting, reference, resampling
 from processing.assessment.scoring import Case
+from processing.fuzzy import sensitivity
 
 REPORT_FILE, KEY_FILE = "report.html", "key.csv"
 
@@ -87,6 +88,7 @@ def _page(assessment: Assessment, pictures: Mapping[int, Picture]) -> str:
         pair_fitting=pair_fitting,
         influence=influence,
         reference=reference,
+        sensitivity=sensitivity,
         resampling=resampling,
     )
     return templates.get_template("report.html").render()

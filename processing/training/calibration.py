@@ -1,4 +1,4 @@
-"""Sets the mass network's score scale and operating points."""
+"""Sets a detector's score scale and operating points."""
 
 from collections.abc import Sequence
 
@@ -8,34 +8,39 @@ from sklearn.linear_model import LogisticRegression
 
 from processing.assessment.curves import curve
 from processing.assessment.scoring import Case, Tally, tally
-from processing.masses.model import Calibration
-from processing.masses.network import KIND
+from processing.scores import Calibration
 
 # The required point first: one false mark in a four-view study, so that readers keep their trust.
-FALSE_MARKS_PER_IMAGE = (0.25, 0.5, 1.0, 2.0, 3.0)
+FALSE_MARKS_PER_IMAGE = {"mass": (0.25, 0.5, 1.0, 2.0, 3.0), "cluster": (0.25, 0.5, 1.0)}
 RAW = Calibration(slope=1.0, intercept=0.0, thresholds=(95.0, 1.0))
 """Reports far weaker marks than any operating point will."""
 
 
-def calibrate(scale_cases: Sequence[Case], threshold_cases: Sequence[Case]) -> Calibration:
+def calibrate(
+    kind: str, scale_cases: Sequence[Case], threshold_cases: Sequence[Case]
+) -> Calibration:
     """Fit the scale and the thresholds to images that were analysed with `RAW`."""
-    hits, false_marks = _logits(tally(scale_cases, KIND))
+    hits, false_marks = _logits(tally(scale_cases, kind))
+    # Where a lesion is known but has no box, the strongest mark is taken to be on it.
+    unlocated = (case.result.marks for case in scale_cases if kind in case.truth.unlocated)
+    hits += [_raw_logit(marks[0].score.estimate) for marks in unlocated if marks]
     regression = LogisticRegression(C=1e6).fit(
         np.array([*hits, *false_marks])[:, None], [1] * len(hits) + [0] * len(false_marks)
     )
     slope, intercept = (
         round(float(x.item()), 4) for x in (regression.coef_, regression.intercept_)
     )
-    counted = tally(threshold_cases, KIND)
+    counted = tally(threshold_cases, kind)
     froc = curve(*map(np.array, _logits(counted)), images=len(counted.searched))
-    lowest = froc.thresholds[froc.index_at(np.array(FALSE_MARKS_PER_IMAGE))]
+    lowest = froc.thresholds[froc.index_at(np.array(FALSE_MARKS_PER_IMAGE[kind]))]
     scale = Calibration(slope, intercept, ())
     return Calibration(slope, intercept, tuple(scale.score(value) for value in lowest))
 
 
 def _logits(counted: Tally) -> tuple[list[float], list[float]]:
-    def raw_logit(score: float) -> float:
-        return float(logit(min(score, 99.999) / 100))
+    hits = [_raw_logit(target.score) for target in counted.targets if target.hits]
+    return hits, [_raw_logit(mark.score) for mark in counted.false_marks]
 
-    hits = [raw_logit(target.score) for target in counted.targets if target.hits]
-    return hits, [raw_logit(mark.score) for mark in counted.false_marks]
+
+def _raw_logit(score: float) -> float:
+    return float(logit(min(score, 99.999) / 100))

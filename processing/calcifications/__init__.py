@@ -1,0 +1,1 @@
+"""Microcalcifications: single ones at full resolution, and their clusters."""

@@ -1,0 +1,1 @@
+"""Fuzzy rules that a physician can read and change, and random-fuzzy variables."""

@@ -1,0 +1,136 @@
+"""The fuzzy inference system of Mencattini and Salmeri, section 5.3.3.
+
+A rule's truth is the membership of a symptom in a term, and its weight is the incidence level of
+that symptom for the diagnosis. A diagnosis's degree is the weighted mean of its rules' truths.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from processing.records import Interval
+
+Diagnosis = Literal["malignant", "benign"]
+DIAGNOSES: tuple[Diagnosis, ...] = ("malignant", "benign")
+UNDECIDED = "undecided"
+# A rule that makes a mark required does so once it is more true than false.
+TRUE_ENOUGH = 0.5
+DECIMALS = 2
+
+Values = Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class Symptom:
+    """A quantity that rules can speak of."""
+
+    name: str
+    unit: str
+    is_systematic: bool = False
+    """Whether its uncertainty is taken as systematic; else as random."""
+
+    @property
+    def words(self) -> str:
+        """How rules name it."""
+        return self.name.replace("_", " ")
+
+
+@dataclass(frozen=True)
+class Trapezoid:
+    """A membership that rises over one interval and falls over a later one; either may lack."""
+
+    rising: Interval | None = None
+    falling: Interval | None = None
+
+    def __call__(self, value: float) -> float:
+        """Return the membership of a value."""
+        up = _ramp(value, *self.rising) if self.rising else 1.0
+        down = _ramp(-value, -self.falling[1], -self.falling[0]) if self.falling else 1.0
+        return min(up, down)
+
+    def over(self, low: float, high: float) -> Interval:
+        """Return the least and the greatest membership of an interval's values."""
+        top = self.rising[1] if self.rising else low
+        return min(self(low), self(high)), self(min(max(top, low), high))
+
+
+@dataclass(frozen=True)
+class Condition:
+    """Such as "count is high"."""
+
+    symptom: str
+    term: Trapezoid
+    is_negated: bool = False
+
+    def over(self, cuts: Mapping[str, Interval]) -> Interval:
+        """Return the range of its truth."""
+        least, most = self.term.over(*cuts[self.symptom])
+        return (1 - most, 1 - least) if self.is_negated else (least, most)
+
+
+@dataclass(frozen=True)
+class Rule:
+    """One IF-THEN line."""
+
+    line: int
+    premise: str
+    """The conditions in words."""
+    conditions: tuple[Condition, ...]
+    needs_all: bool
+    """AND takes the least truth, OR the greatest."""
+    diagnosis: Diagnosis | None
+    weight: float = 1.0
+    makes_required: bool = False
+
+    def truth(self, values: Values) -> float:
+        """Return how far the conditions hold."""
+        return self.over({c.symptom: (values[c.symptom],) * 2 for c in self.conditions})[0]
+
+    def over(self, cuts: Mapping[str, Interval]) -> Interval:
+        """Return the range of its truth while each symptom ranges over an interval."""
+        join = min if self.needs_all else max
+        lows, highs = zip(*(each.over(cuts) for each in self.conditions), strict=True)
+        return join(lows), join(highs)
+
+
+@dataclass(frozen=True)
+class RuleSystem:
+    """The rules for one kind of finding."""
+
+    symptoms: tuple[Symptom, ...]
+    rules: tuple[Rule, ...]
+
+    def degree(self, diagnosis: Diagnosis, values: Values) -> float:
+        """Return the weighted mean truth of a diagnosis's rules; 0 if they have no weight."""
+        return sum(share for _, share in self.shares(diagnosis, values))
+
+    def degree_over(self, diagnosis: Diagnosis, cuts: Mapping[str, Interval]) -> Interval:
+        """Return the range of a degree, by interval arithmetic."""
+        ranges = [(rule.over(cuts), weight) for rule, weight in self._weights(diagnosis)]
+        low, high = (sum(weight * ends[end] for ends, weight in ranges) for end in (0, 1))
+        return low, high
+
+    def shares(self, diagnosis: Diagnosis, values: Values) -> list[tuple[Rule, float]]:
+        """Return what each rule adds to a degree."""
+        return [(rule, weight * rule.truth(values)) for rule, weight in self._weights(diagnosis)]
+
+    def verdict(self, values: Values) -> str:
+        """Return the diagnosis with the higher degree, as readers see them, or `UNDECIDED`."""
+        malignant, benign = (round(self.degree(each, values), DECIMALS) for each in DIAGNOSES)
+        if malignant == benign:
+            return UNDECIDED
+        return "malignant" if malignant > benign else "benign"
+
+    def requiring(self, values: Values) -> list[Rule]:
+        """Return the rules by which a mark is always shown."""
+        return [r for r in self.rules if r.makes_required and r.truth(values) >= TRUE_ENOUGH]
+
+    def _weights(self, diagnosis: Diagnosis) -> list[tuple[Rule, float]]:
+        own = [rule for rule in self.rules if rule.diagnosis == diagnosis and rule.weight]
+        total = sum(rule.weight for rule in own)
+        return [(rule, rule.weight / total) for rule in own]
+
+
+def _ramp(value: float, start: float, end: float) -> float:
+    """From 0 at `start` to 1 at `end`; a step that includes `end` if they are one."""
+    return 1.0 if value >= end else 0.0 if value <= start else (value - start) / (end - start)

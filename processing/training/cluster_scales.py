@@ -1,0 +1,75 @@
+"""Fits what follows the calcification networks: the suspicion score and the fuzzy rules."""
+
+from collections.abc import Sequence
+
+from sklearn.linear_model import LogisticRegression
+
+from processing.assessment.crops import CropCase
+from processing.calcifications.model import ClusterModel, ClusterScales, Suspicion
+from processing.calcifications.stage import ClusterStage
+from processing.calcifications.symptoms import SYMPTOMS
+from processing.fuzzy import fitting
+from processing.fuzzy.language import read_rules
+from processing.network import Network
+from processing.scores import Calibration
+from processing.settings import ClusterSettings
+
+TRIMS = (0.01, 0.025, 0.05, 0.1, 0.15, 0.2, 0.25)
+PREAMBLE = """\
+# The fuzzy rules that give each cluster its malignant and its benign degree.
+# To change them, save a copy, name it as rules_file under [analysis.clusters], and try it with
+# `mammocad check`. Your copy replaces these rules, so keep those that you still want.
+#
+# Features (docs/rules.md says more):
+#   count            how many calcifications
+#   smallest area    of the smallest one, in mm2
+#   hull area        of the convex hull around them, in mm2
+#   cluster entropy  how varied the grey levels in the hull are, in bits
+#   mean contrast    how far they stand out, in multiples of the texture around them
+#   mean entropy     how varied the grey levels at each one are, in bits
+#   sum entropy      Haralick's, of neighbouring pixels in the hull, in bits
+#
+# Examples; take away the # to use one:
+# IF count IS above 20 AND hull area IS below 100 mm2 THEN malignant WEIGHT 0.5
+# IF smallest area IS at least 0.2 mm2 OR count IS below 4 THEN benign WEIGHT 0.3
+# DEFINE count IS many: RISING FROM 8 TO 16
+# IF count IS many AND mean contrast IS NOT high THEN required
+#
+# A degree is the weighted mean truth of its rules. "required" makes an optional mark one that is
+# always shown, once the conditions are at least half true.
+#
+# Fitted to {count} clusters, without the outer {trim:.1%} of each diagnosis at either end.
+# A term runs from x1 to x2, and a weight is the incidence level: the share of the diagnosis's
+# cases that lie beyond all of the other's.
+
+"""
+
+
+def raw_stage(singles: Network, clusters: Network) -> ClusterStage:
+    """Return a stage whose scores are the bare logits, and that reports far weaker marks."""
+    scales = ClusterScales(Calibration(1.0, 0.0, (99.0, 20.0)), Suspicion((0,) * 4, 0))
+    rules = "IF count IS above 0 THEN benign"
+    return ClusterStage(ClusterModel(singles, clusters, scales), ClusterSettings(rules=rules))
+
+
+def rules(fitted_on: Sequence[CropCase], chosen_on: Sequence[CropCase]) -> str:
+    """Return the rules' text, with the trimming that tells `chosen_on` apart best."""
+    examples, others = _examples(fitted_on), _examples(chosen_on)
+    texts = {trim: fitting.fitted_rules(SYMPTOMS, examples, trim) for trim in TRIMS}
+    best = max(
+        TRIMS, key=lambda trim: fitting.margin_area(read_rules(texts[trim], SYMPTOMS), others)
+    )
+    return PREAMBLE.format(count=len(examples), trim=best) + texts[best]
+
+
+def suspicion(cases: Sequence[CropCase]) -> Suspicion:
+    """Fit to crops that the networks have not seen: on the others, their logits are too sure."""
+    found = [case for case in cases if case.result.values]
+    regression = LogisticRegression().fit(
+        [case.result.suspicion_inputs for case in found], [case.is_malignant for case in found]
+    )
+    return Suspicion(tuple(regression.coef_[0].tolist()), float(regression.intercept_[0]))
+
+
+def _examples(cases: Sequence[CropCase]) -> fitting.Examples:
+    return [(case.result.values, case.is_malignant) for case in cases if case.result.values]
