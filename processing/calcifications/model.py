@@ -10,9 +10,9 @@ from processing import models
 from processing.network import Network, model_version
 from processing.scores import Calibration
 
-# What crowding adds to the cluster network's logit, which saturates; chosen on the validation
-# crops against `inbreast`.
-CROWDING_WEIGHT = 1.0
+# What crowding adds to the cluster network's logit, which saturates. With less, a faint group
+# outranks a plain cluster on `inbreast`; with more, fewer validation crops are marked.
+CROWDING_WEIGHT = 1.5
 # Many groups in one breast are mostly benign, so each after the strongest must be the plainer. The
 # strongest is never discounted: extensive disease must not hide itself.
 RANK_DISCOUNT = 1.5
