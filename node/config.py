@@ -9,9 +9,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, StringConstraints, ValidationError, model_validator
 
 from node.errors import InputError
-from processing.calcifications.symptoms import SYMPTOMS
 from processing.fuzzy.language import RuleError, read_rules
-from processing.settings import AnalysisSettings, Section
+from processing.settings import RULED_SECTIONS, AnalysisSettings, Section
 
 ResultKind = Literal["cad-sr", "measurements", "captures", "presentation-state"]
 
@@ -112,7 +111,8 @@ def load_config(path: Path | None) -> Config:
         return Config(studies=Studies(settle_seconds=2, quiet_seconds=10))
     try:
         tables = tomllib.loads(_read_text(path))
-        _inline_rules(tables, path)
+        for name in RULED_SECTIONS:
+            _inline_rules(tables, name, path)
         # Strictly, or `port = true` would be port 1; only from JSON are lists tuples even then.
         config = Config.model_validate_json(json.dumps(tables, default=str), strict=True)
     except tomllib.TOMLDecodeError as error:
@@ -125,16 +125,17 @@ def load_config(path: Path | None) -> Config:
     )
 
 
-def _inline_rules(tables: dict[str, Any], config_path: Path) -> None:
+def _inline_rules(tables: dict[str, Any], stage: str, config_path: Path) -> None:
     """Replace `rules_file` by its text: tasks see no path, and a result records its rules."""
-    match tables:
-        case {"analysis": {"clusters": {"rules_file": name} as section}}:
+    analysis = tables.get("analysis")
+    match analysis.get(stage, {}) if isinstance(analysis, dict) else {}:
+        case {"rules_file": name} as section:
             if not isinstance(name, str) or "rules" in section:
                 raise InputError(f"{config_path}: give either rules_file, in quotes, or rules")
             path = config_path.parent / os.path.expanduser(section.pop("rules_file"))
             section["rules"] = _read_text(path)
             try:
-                read_rules(section["rules"], SYMPTOMS)
+                read_rules(section["rules"], RULED_SECTIONS[stage].vocabulary)
             except RuleError as error:
                 raise InputError(f"{path}: {error}") from error
 

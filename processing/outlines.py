@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from processing.images import Floats, Mammogram, Mask, transform
 from processing.records import Geometry, Outline, Point
@@ -46,15 +46,18 @@ class Patch:
 
 def outlines_mm(mask: Mask, pixel_mm: float, smallest_mm2: float = 0) -> list[Floats]:
     """Return the polygons around a mask's parts and holes, the largest first."""
-    # A pixel's corners are the centres of four pixels in a grid that is shifted by a half.
-    corners = cv2.dilate(np.pad(mask, (0, 1)).view(np.uint8), np.ones((2, 2), np.uint8))
-    contours, _ = cv2.findContours(corners, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
+    contours, _ = cv2.findContours(corner_grid(mask), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
     simplified = (cv2.approxPolyDP(contour, 1.0, closed=True) for contour in contours)
     kept = [each for each in simplified if cv2.contourArea(each) * pixel_mm**2 > smallest_mm2]
     return [
         each[:, 0].astype(float) * pixel_mm
         for each in sorted(kept, key=cv2.contourArea, reverse=True)
     ]
+
+
+def corner_grid(mask: Mask) -> NDArray[np.uint8]:
+    """Return the corners of a mask's pixels, as the pixels of a grid that is shifted by a half."""
+    return np.asarray(cv2.dilate(np.pad(mask, (0, 1)).view(np.uint8), np.ones((2, 2), np.uint8)))
 
 
 def hull(points: ArrayLike) -> Floats:

@@ -16,14 +16,13 @@ from processing.calcifications.stage import ClusterStage
 from processing.fuzzy import judging
 from processing.images import Mammogram, Mask, UnusableImageError
 from processing.masses import model as mass_model
-from processing.masses.network import NetworkStage
+from processing.masses.stage import MassStage
 from processing.network import model_version
 from processing.outlines import Patch
 from processing.records import Algorithm, Finding, ImageResult, NoiseModel, Outcome, Status
 from processing.settings import AnalysisSettings
 from processing.stage import Measurement, Stage, Window
 from processing.uncertainty.engine import Engine
-from processing.uncertainty.intervals import highest
 from processing.uncertainty.noise import estimate_noise
 from processing.uncertainty.sources import image_noise, model_spread, upright_model_spread
 
@@ -45,10 +44,12 @@ class ImageAnalysis:
 
 def configured_stages(settings: AnalysisSettings) -> list[Stage]:
     """Return the stages that search every image."""
-    return [
-        NetworkStage(mass_model.shipped_model(), settings.masses),
-        ClusterStage(cluster_model.shipped_model(), settings.clusters),
-    ]
+    return [mass_stage(settings), ClusterStage(cluster_model.shipped_model(), settings.clusters)]
+
+
+def mass_stage(settings: AnalysisSettings) -> MassStage:
+    """Return the one for masses."""
+    return MassStage(mass_model.shipped_model(), settings.masses)
 
 
 def configured_algorithms(settings: AnalysisSettings) -> tuple[Algorithm, ...]:
@@ -76,21 +77,18 @@ def analyse_image(
     implant = find_implant(breast, is_declared=mammogram.has_implant)
     searchable = _without(implant, breast)
     noise = estimate_noise(mammogram, searchable)
-    result = _searched(
-        mammogram, searchable, noise, stages or configured_stages(settings), settings
-    )
-    if implant is not None or mammogram.has_implant:
-        note = HIDDEN_IMPLANT_NOTE if implant is None else IMPLANT_NOTE
-        result = replace(result, notes=(*result.notes, note))
     survey = Survey(mammogram, breast, implant, anatomy_model.shipped_model(), settings)
-    engine = Engine(mammogram.view, [image_noise(noise), upright_model_spread()], settings)
-    try:
-        hides_implant = mammogram.has_implant and implant is None
-        density = None if survey.is_cut_off or hides_implant else survey.density(engine)
-        surveyed = replace(result, anatomy=survey.anatomy, density=density)
-        return ImageAnalysis(surveyed, survey.tissue_map)
-    except Exception as error:  # a fault here must not hide the findings
-        return ImageAnalysis(replace(result, anatomy_failure=failure_reason(error)))
+    surveyed, searchable = _surveyed(survey, searchable, noise)
+    found = _searched(mammogram, searchable, noise, stages or configured_stages(settings), settings)
+    notes = [HIDDEN_IMPLANT_NOTE] * survey.hides_implant + [IMPLANT_NOTE] * (implant is not None)
+    result = replace(
+        surveyed.result,
+        outcomes=found.outcomes,
+        findings=found.findings,
+        noise=noise,
+        notes=(*mammogram.notes, *found.notes, *notes),
+    )
+    return replace(surveyed, result=result)
 
 
 def failed_image(reason: str, settings: AnalysisSettings) -> ImageResult:
@@ -114,6 +112,19 @@ def _without(implant: Mask | None, breast: Breast) -> Breast:
     return replace(breast, mask=tissue)
 
 
+def _surveyed(survey: Survey, breast: Breast, noise: NoiseModel) -> tuple[ImageAnalysis, Breast]:
+    """Return anatomy and density, and the breast with what the searches need of them."""
+    sources = [image_noise(noise), upright_model_spread()]
+    try:
+        is_whole = not survey.is_cut_off and not survey.hides_implant
+        engine = Engine(survey.mammogram.view, sources, survey.settings)
+        density = survey.density(engine) if is_whole else None
+        result = ImageResult((), anatomy=survey.anatomy, density=density)
+        return ImageAnalysis(result, survey.tissue_map), survey.charted(breast)
+    except Exception as error:  # a fault here must not hide the findings
+        return ImageAnalysis(ImageResult((), anatomy_failure=failure_reason(error))), breast
+
+
 def _searched(
     mammogram: Mammogram,
     breast: Breast,
@@ -122,7 +133,7 @@ def _searched(
     settings: AnalysisSettings,
 ) -> ImageResult:
     engine = Engine(mammogram.view, [image_noise(noise), model_spread()], settings)
-    outcomes, findings, notes = [], [], list(mammogram.notes)
+    outcomes, findings, notes = [], [], list[str]()
     for stage in stages:
         try:
             search = stage.detect(mammogram, breast, noise)
@@ -132,9 +143,7 @@ def _searched(
             notes += search.notes
         except Exception as error:  # one stage's fault must not hide the others' findings
             outcomes.append(Outcome(stage.algorithm.kind, Status.FAILED, failure_reason(error)))
-    scores = [finding.score for finding in findings]
-    score = highest(scores, settings.coverage) if scores else None
-    return ImageResult(tuple(outcomes), tuple(findings), score, noise, tuple(notes))
+    return ImageResult(tuple(outcomes), tuple(findings), notes=tuple(notes))
 
 
 def _completed(stage: Stage, engine: Engine, finding: Finding, window: Window) -> Finding:

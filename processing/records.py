@@ -1,7 +1,7 @@
 """What an analysis returns. Encoders, overlays and reports read nothing else."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 Point = tuple[float, float]
@@ -11,10 +11,12 @@ Interval = tuple[float, float]
 COMBINED = "combined"
 """The key of the samples taken with every source of uncertainty at once."""
 SCORE = "score"
-"""The quantity that ranks findings, images and studies."""
-DIAMETER = "diameter"
+"""The certainty of a finding, which decides its operating point."""
+DIAMETER, LONG_AXIS, SHORT_AXIS, AREA = "diameter", "long_axis", "short_axis", "area"
+NIPPLE_DISTANCE = "nipple_distance"
 SUSPICION = "suspicion"
 """How much a lesion resembles the malignant ones among those that were learned from."""
+CANCER_PROBABILITY = "cancer_probability"
 BOTH = "B"
 """The side of what concerns the whole study."""
 CATEGORIES = ("a", "b", "c", "d")
@@ -61,6 +63,11 @@ class Quantity:
     """The value in each trial, by source; None where the finding vanished."""
     memberships: RandomFuzzy | None = None
 
+    def trials(self, source: str, count: int) -> list[float]:
+        """Return its value in that many trials; the estimate where it has none."""
+        values = (*self.samples.get(source, ()), *[None] * count)[:count]
+        return [self.estimate if value is None else value for value in values]
+
 
 @dataclass(frozen=True)
 class Geometry:
@@ -91,6 +98,11 @@ class Finding:
     def quantity(self, name: str) -> Quantity:
         """Return the quantity of that name."""
         return {quantity.name: quantity for quantity in self.quantities}[name]
+
+    def with_quantity(self, changed: Quantity) -> "Finding":
+        """Return it with another quantity in place of the one of that name."""
+        quantities = (changed if each.name == changed.name else each for each in self.quantities)
+        return replace(self, quantities=tuple(quantities))
 
     @property
     def estimates(self) -> dict[str, float]:
@@ -177,12 +189,17 @@ class ImageResult:
     """Of the searches for lesions."""
     findings: tuple[Finding, ...] = ()
     score: Quantity | None = None
+    """Its suspicion, once its study is analysed; None if it was not searched."""
     noise: NoiseModel | None = None
     notes: tuple[str, ...] = ()
     anatomy: Anatomy | None = None
     density: Density | None = None
     anatomy_failure: str = ""
     """Why an image that was searched has no anatomy."""
+
+    def finding(self, id_: str) -> Finding:
+        """Return the finding with that id."""
+        return {finding.id: finding for finding in self.findings}[id_]
 
     @property
     def marks(self) -> list[Finding]:
@@ -280,13 +297,34 @@ class Pair:
 
 
 @dataclass(frozen=True)
+class Match:
+    """One lesion, marked in the CC and in the MLO."""
+
+    kind: str
+    side: str
+    marks: Mapping[str, str]
+    """Each finding's id, by the key of its image."""
+
+
+@dataclass(frozen=True)
+class BreastScore:
+    """The suspicion of one breast: the highest of its images'."""
+
+    side: str
+    score: Quantity | None
+    """None if none of its images was searched."""
+    is_complete: bool
+    """False if a search failed, so that the score may be too low."""
+
+
+@dataclass(frozen=True)
 class StudyResult:
     """The analysis of a study."""
 
     images: Mapping[str, ImageResult]
     """By the key that the caller gave each image."""
     score: Quantity | None
-    """The highest score of any image; None if none was searched."""
+    """The highest suspicion of any image; None if none was searched."""
     is_complete: bool
     """False if anything failed, so that the score may be too low or a part be missing."""
     algorithms: tuple[Algorithm, ...]
@@ -296,6 +334,9 @@ class StudyResult:
     compositions: tuple[Composition, ...]
     """Right, left, and the study."""
     pairs: tuple[Pair, ...]
+    breasts: tuple[BreastScore, ...]
+    """Those that have an image."""
+    matches: tuple[Match, ...]
 
     def algorithm(self, kind: str) -> Algorithm:
         """Return what made one kind of finding or analysis."""

@@ -13,7 +13,7 @@ class Calibration:
     slope: float
     intercept: float
     thresholds: tuple[float, ...]
-    """The lowest score at each operating point, the required one first."""
+    """The lowest score at each operating point, the strictest first."""
 
     def score(self, logit: float) -> float:
         """Return the chance in percent that a mark with this logit lies on a lesion."""

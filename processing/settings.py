@@ -1,14 +1,20 @@
 """Everything a user can change about the analysis."""
 
-from typing import Annotated, Literal, Self
+from collections.abc import Mapping
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from processing.calcifications.symptoms import SYMPTOMS, shipped_rules
+from processing.calcifications import symptoms as cluster_symptoms
 from processing.fuzzy.language import read_rules
-from processing.fuzzy.rules import RuleSystem
+from processing.fuzzy.rules import RuleSystem, Vocabulary
+from processing.masses import symptoms as mass_symptoms
 
 LifePhase = Literal["puberty", "premenopause", "pregnancy", "lactation", "menopause"]
+MassFinder = Literal["network", "iris", "bayes"]
+MassOutliner = Literal["network", "region-growing", "chan-vese", "own"]
+MassClassifier = Literal["network", "haralick", "fractal"]
+NamedPoint = Literal["specific", "balanced", "sensitive"]
 Thickness = Annotated[float, Field(ge=3, le=12)]
 Kernels = Annotated[int, Field(ge=1, le=8)]
 
@@ -29,12 +35,52 @@ class BreastSettings(Section):
     """The shares of the tissue below and above the range that is put on the models' scale."""
 
 
-class MassSettings(Section):
-    """The mass stage."""
+class Ruled(Section):
+    """A stage that has fuzzy rules."""
 
+    vocabulary: ClassVar[Vocabulary]
+
+    rules: str | None = None
+    """Their text; by default the shipped ones."""
+
+    @field_validator("rules")
+    @classmethod
+    def _can_be_read(cls, rules: str | None) -> str | None:
+        if rules is not None:
+            read_rules(rules, cls.vocabulary)
+        return rules
+
+    @property
+    def rule_system(self) -> RuleSystem:
+        """The rules that apply."""
+        return read_rules(self.rules or self.vocabulary.shipped_rules, self.vocabulary)
+
+
+class SiteCalibration(Section):
+    """From a mark's certainty and suspicion, as logits, to how often a site found cancer there."""
+
+    model: str
+    """A digest of the models and settings that it was fitted for."""
+    certainty: float
+    suspicion: float
+    intercept: float
+
+
+class MassSettings(Ruled):
+    """The mass stage. Only the iris filter has rules."""
+
+    vocabulary = mass_symptoms.VOCABULARY
+
+    method: MassFinder = "network"
+    narrowed: bool = False
+    """Whether the search keeps to the tissue above the Bayes threshold."""
+    outline: MassOutliner = "network"
+    classifier: MassClassifier = "network"
+    operating_point: NamedPoint = "balanced"
     threshold: float | None = Field(default=None, gt=0, le=100)
-    """The lowest score of a required mark; by default the model's own."""
-    view_mm: float = Field(default=51.2, ge=25, le=100)
+    """The lowest score of a required mark, in place of that of the operating point."""
+    calibration: SiteCalibration | None = None
+    view_mm: float = Field(default=64.0, ge=25, le=100)
     """The side of the square in which a mass is measured; it grows for a large one."""
     search_radius_mm: float = Field(default=4.8, ge=1, le=10)
     """How far from the middle of that square the mass is looked for."""
@@ -42,8 +88,10 @@ class MassSettings(Section):
     """By how many logits the first pass, a single look, may underrate a mass."""
 
 
-class ClusterSettings(Section):
+class ClusterSettings(Ruled):
     """The microcalcification stage."""
+
+    vocabulary = cluster_symptoms.VOCABULARY
 
     method: Literal["network", "thresholds"] = "network"
     """How single calcifications are found."""
@@ -54,20 +102,9 @@ class ClusterSettings(Section):
     least_count: int = Field(default=3, ge=3, le=20)
     bias_sigmas: float = Field(default=0.1, ge=0, le=1)
     """The systematic error that a pixel may have, as a share of its noise."""
-    rules: str | None = None
-    """The text of the fuzzy rules; by default the shipped ones."""
 
-    @field_validator("rules")
-    @classmethod
-    def _can_be_read(cls, rules: str | None) -> str | None:
-        if rules is not None:
-            read_rules(rules, SYMPTOMS)
-        return rules
 
-    @property
-    def rule_system(self) -> RuleSystem:
-        """The rules that apply."""
-        return read_rules(self.rules or shipped_rules(), SYMPTOMS)
+RULED_SECTIONS: Mapping[str, type[Ruled]] = {"masses": MassSettings, "clusters": ClusterSettings}
 
 
 class DensitySettings(Section):

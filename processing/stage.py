@@ -64,6 +64,11 @@ class Window:
     """The pixels as they would be without it, if the stage has an estimate."""
     prior_logit: float = 0.0
     """What the rest of the image says for or against a lesion here."""
+    finding_mm: float = 0.0
+    """How large the finding was taken to be, for a stage that scales its view to it."""
+    threshold: float = 0.0
+    """A grey level that the whole image has set, on the scale of the method that needs it."""
+    nipple_mm: Point | None = None
 
     @property
     def middle_mm(self) -> Floats:

@@ -4,20 +4,28 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 
 from processing.anatomy import model as anatomy_model
-from processing.anatomy.position import placed, position_in_view
+from processing.anatomy.position import position_in_view
 from processing.asymmetry.pair import KIND as ASYMMETRY
 from processing.asymmetry.pair import Conditions, PairAnalysis
 from processing.asymmetry.svm import shipped_svms
+from processing.lesions import as_lesions
 from processing.masses.outline import encloses
-from processing.pipeline import DENSITY, configured_algorithms, configured_analyses, failure_reason
+from processing.pipeline import (
+    DENSITY,
+    configured_algorithms,
+    configured_analyses,
+    failure_reason,
+)
 from processing.records import (
     BOTH,
     REQUIRED,
+    BreastScore,
     Composition,
     Finding,
     ImageResult,
     Outcome,
     Pair,
+    Quantity,
     Status,
     StudyResult,
 )
@@ -43,7 +51,7 @@ Chosen = Mapping[tuple[str, str], View]
 def analyse_study(
     images: Sequence[View], given: Given, settings: AnalysisSettings, set_aside_sides: Set[str]
 ) -> StudyResult:
-    """Combine a study's images. The score is a maximum, so a lesion seen twice counts once."""
+    """Combine a study's images."""
     views = with_tiles_flagged(images)
     chosen = chosen_views(views)
     breasts = [_breast_composition(side, chosen, settings) for side in SIDES]
@@ -52,19 +60,32 @@ def analyse_study(
     pairs = _with_calls([_pair(view, chosen, conditions, settings) for view in PAIRED_VIEWS])
     if {view.exposure.side for view in views} | set_aside_sides in ({"R"}, {"L"}):
         pairs = tuple(replace(p, outcome=replace(p.outcome, reason=ONE_SIDED)) for p in pairs)
-    scores = [view.result.score for view in views if view.result.score]
+    views, matches = as_lesions(views, settings)
     has_failed = any(v.result.failures or v.result.anatomy_failure for v in views) or any(
         pair.outcome.status is Status.FAILED for pair in pairs
     )
     return StudyResult(
-        images={view.key: _annotated(view, chosen, pairs, settings) for view in views},
-        score=highest(scores, settings.coverage) if scores else None,
+        images={view.key: _with_asymmetry(view, pairs, settings) for view in views},
+        score=_highest_score(views, settings),
         is_complete=bool(views) and not has_failed,
         algorithms=configured_algorithms(settings),
         analyses=configured_analyses(settings),
         compositions=(*breasts, study),
         pairs=pairs,
+        breasts=tuple(
+            BreastScore(
+                side, _highest_score(own, settings), not any(v.result.failures for v in own)
+            )
+            for side in SIDES
+            if (own := [view for view in views if view.exposure.side == side])
+        ),
+        matches=matches,
     )
+
+
+def _highest_score(views: Sequence[View], settings: AnalysisSettings) -> Quantity | None:
+    scores = [view.result.score for view in views if view.result.score]
+    return highest(scores, settings.coverage) if scores else None
 
 
 def _breast_composition(side: str, chosen: Chosen, settings: AnalysisSettings) -> Composition:
@@ -156,10 +177,8 @@ def _obstacle(view: str, views: Mapping[str, View]) -> Outcome | None:
     return skipped("the two views are unlike") if len(kinds) > 1 else None
 
 
-def _annotated(
-    view: View, chosen: Chosen, pairs: Sequence[Pair], settings: AnalysisSettings
-) -> ImageResult:
-    """Give an image's findings their positions, and add the asymmetry that lies in it."""
+def _with_asymmetry(view: View, pairs: Sequence[Pair], settings: AnalysisSettings) -> ImageResult:
+    """Add the asymmetry that lies in an image to its findings."""
     marks = [
         Finding(
             id=ASYMMETRY,
@@ -179,4 +198,4 @@ def _annotated(
         and found.is_called
         and pair.images.get(found.denser_side) == view.key
     ]
-    return replace(view.result, findings=(*placed(view, chosen), *marks))
+    return replace(view.result, findings=(*view.result.findings, *marks))

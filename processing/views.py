@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from processing.anatomy.tissue import TissueMap
-from processing.records import ImageResult, Outcome, Status
+from processing.records import ImageResult, Outcome, Point, Status
 from processing.settings import LifePhase
 
 SIDES = ("R", "L")
@@ -65,6 +65,11 @@ class View:
     def depth_mm(self) -> float:
         """The length of its nipple line."""
         return self.tissue_map.frame.depth_mm
+
+    def from_nipple_mm(self, point: Point) -> complex:
+        """Return how far a point lies forwards of the nipple, and 1j times away from the axilla."""
+        tissue = self.tissue_map
+        return complex(tissue.frame.located(tissue.patch.in_mm(point))) - self.depth_mm
 
     @property
     def is_upright(self) -> bool:

@@ -43,6 +43,9 @@ def assess(
     compare: Annotated[
         Path | None, typer.Option(dir_okay=False, help="A second configuration to compare.")
     ] = None,
+    methods: Annotated[
+        bool, typer.Option("--methods", help="Compare the papers' methods for masses too.")
+    ] = False,
     vary: Annotated[
         list[str] | None, typer.Option(help="A parameter to perturb, or `all`; repeatable.")
     ] = None,
@@ -59,6 +62,7 @@ def assess(
         title=title,
         choices=Choices(false_marks, block_size, folds),
         other=configured(compare).analysis if compare else None,
+        with_methods=methods,
         vary=vary or (),
     )
     with progress_bars() as progress:
@@ -78,6 +82,10 @@ def _print(assessment: "Assessment", out: Path) -> None:
         *wording.findings(assessment),
     ):
         typer.echo(line)
+    for comparison in assessment.comparisons:
+        typer.echo("\n  ".join([f"\nWith {comparison.name}:", *wording.differences(comparison)]))
+    if site := assessment.masses.site:
+        typer.echo(f"\n# {wording.site_text(site)}\n{wording.site_setting(site)}")
     for kind, performance in assessment.performance.kinds.items():
         for point in performance.operating_points:
             typer.echo(f"\n# {point.name}: {wording.on_roc(point)}".rstrip(": "))

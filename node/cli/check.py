@@ -13,6 +13,7 @@ def check(config_file: ConfigFile = None) -> None:
     """Test the configuration, and echo every destination."""
     from node.intake.negotiation import addresses
     from node.pacs.association import UnreachableError, echo
+    from processing.lesions import STALE_CALIBRATION, has_stale_calibration
 
     config = configured(config_file)
     problems = {
@@ -20,6 +21,8 @@ def check(config_file: ConfigFile = None) -> None:
         f"{len(config.analysis.clusters.rule_system.rules)} rules for clusters": "",
         f"data folder {config.data_dir}": _folder_problem(config.data_dir),
     }
+    if config.analysis.masses.calibration:
+        problems["site calibration"] = STALE_CALIBRATION * has_stale_calibration(config.analysis)
     for sender in config.senders:
         problem = "" if addresses(sender.host) else "the host name is unknown"
         problems[f"sender {sender.ae_title} at {sender.host}"] = problem

@@ -1,10 +1,14 @@
 """`mammocad rules`."""
 
+from typing import Annotated
+
 import typer
 
 
-def rules() -> None:
+def rules(
+    iris: Annotated[bool, typer.Option("--iris", help="Those of the iris filter instead.")] = False,
+) -> None:
     """Print the shipped fuzzy rules for clusters, to copy and change."""
-    from processing.calcifications.symptoms import shipped_rules
+    from processing.settings import ClusterSettings, MassSettings
 
-    typer.echo(shipped_rules(), nl=False)
+    typer.echo((MassSettings if iris else ClusterSettings).vocabulary.shipped_rules, nl=False)

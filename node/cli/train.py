@@ -6,70 +6,18 @@ from typing import Annotated
 
 import typer
 
-from node.cli import train_clusters
+from node.cli import train_clusters, train_masses
 from node.cli.options import Folder, Out
 from node.cli.progress import progress_bars
-from node.cli.training import Scale, Thresholds, train_extra, write_parameters
+from node.cli.training import train_extra, write_parameters
 
 app = typer.Typer(help="Make the models (needs the `train` extra).", no_args_is_help=True)
+app.command()(train_masses.masses)
+app.command()(train_masses.close_up)
+app.command()(train_masses.iris_rules)
+app.command()(train_masses.mass_scores)
 app.command()(train_clusters.clusters)
 app.command()(train_clusters.cluster_scores)
-
-
-@app.command()
-def masses(
-    folder: Folder,
-    out: Out,
-    steps: Annotated[int, typer.Option(min=40, help="Batches of 32 patches.")] = 6400,
-    seed: int = 0,
-) -> None:
-    """Fit the mass network to a folder's `train` split, less its validation fifth."""
-    from node.datasets.arrays import mass_example
-    from node.datasets.folder import FITTING, read_folder
-    from node.logs import start_logging
-
-    with train_extra():
-        from processing.training.mass_fitting import fit
-    start_logging()
-    images = read_folder(folder, FITTING)
-    out.mkdir(parents=True, exist_ok=True)
-    typer.echo(fit([mass_example(image) for image in images], out, steps=steps, seed=seed))
-
-
-@app.command()
-def mass_scores(
-    folder: Folder,
-    out: Out,
-    scale: Scale,
-    thresholds: Thresholds,
-) -> None:
-    """Calibrate the network in --out, which was fitted to FOLDER, and record what it has seen."""
-    from node.datasets.exposure import SUFFIX, write_seen
-    from node.datasets.folder import FITTING, VALIDATION, read_folder
-    from node.work.fitting import raw_cases
-    from processing.masses.model import MassModel
-    from processing.masses.network import KIND, NetworkStage
-    from processing.network import Network
-    from processing.settings import MassSettings
-    from processing.training.calibration import RAW, calibrate
-
-    model = MassModel(Network((out / "masses.onnx").read_bytes()), RAW)
-    images = {each: read_folder(each) for each in (*scale, thresholds)}
-    cases = {
-        each: raw_cases(listed, NetworkStage(model, MassSettings()))
-        for each, listed in images.items()
-    }
-    calibration = calibrate(
-        KIND, [case for each in scale for case in cases[each]], cases[thresholds]
-    )
-    write_parameters(out / "masses.json", asdict(calibration))
-    seen = {
-        "fit": read_folder(folder, FITTING),
-        "choose": read_folder(folder, VALIDATION),
-        "calibrate": [image for listed in images.values() for image in listed],
-    }
-    write_seen(out / f"masses{SUFFIX}", seen)
-    typer.echo(calibration)
 
 
 @app.command()

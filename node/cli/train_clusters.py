@@ -71,7 +71,7 @@ def cluster_scores(
     from node.work.fitting import raw_cases
     from processing.calcifications.model import ClusterScales
     from processing.calcifications.stage import KIND
-    from processing.calcifications.symptoms import RULES_FILE
+    from processing.calcifications.symptoms import VOCABULARY
     from processing.network import Network
     from processing.training import cluster_scales
     from processing.training.calibration import calibrate
@@ -83,7 +83,8 @@ def cluster_scores(
             crop_cases(read_crops(folder, split), spacing_mm, stage, Config().workers, progress)
             for split in (FITTING, VALIDATION)
         )
-    (out / RULES_FILE).write_text(cluster_scales.rules(fitting, validation), encoding="utf-8")
+    rules = cluster_scales.rules(fitting, validation)
+    (out / VOCABULARY.shipped_file).write_text(rules, encoding="utf-8")
     images = {each: read_folder(each) for each in (*scale, thresholds)}
     cases = {each: raw_cases(listed, stage) for each, listed in images.items()}
     benign = [case for case in cases[thresholds] if case.truth.is_benign]

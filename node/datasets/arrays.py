@@ -10,15 +10,17 @@ from node.imaging.acquisition import read_acquisition
 from node.imaging.decoding import stored_values
 from node.imaging.mammogram import read_mammogram
 from processing.anatomy import encoding
-from processing.anatomy.breast import Breast, distance_mm, find_breast
+from processing.anatomy.breast import GRID_MM, Breast, distance_mm, find_breast
 from processing.anatomy.pectoral import shows_muscle
 from processing.calcifications.windows import SKIN_MM
 from processing.images import Mammogram, Mask, pixel_centres_mm, transform
-from processing.masses.network import KIND
+from processing.masses import KIND
+from processing.masses.encoding import FINE_MM
 from processing.masses.outline import VERTICES
+from processing.outlines import Patch
 from processing.records import CATEGORIES
 from processing.training import anatomy_samples
-from processing.training.mass_patches import Example, KnownMass
+from processing.training.mass_views import Example, KnownMass
 from processing.training.scenes import Tissue
 
 
@@ -70,16 +72,22 @@ def _on_grid(mask: Mask, mammogram: Mammogram, breast: Breast) -> Mask:
     return np.asarray(mask[rows, columns], bool)
 
 
-def mass_example(image: LabelledImage) -> Example:
-    """Return an image and its masses on the network's grid."""
+def mass_example(image: LabelledImage, *, with_fine: bool = False) -> Example:
+    """Return an image and its masses for the networks."""
     mammogram = load_mammogram(image)
-    breast = find_breast(mammogram)
-    mm_from_source = np.asarray(cv2.invertAffineTransform(mammogram.source_from_mm), float)
+    fine = mammogram.resampled(FINE_MM) if with_fine else None
+    masses = known_masses(image, mammogram)
+    return Example(find_breast(mammogram), masses, image.truth.assessment, fine)
+
+
+def known_masses(image: LabelledImage, mammogram: Mammogram) -> list[KnownMass]:
+    """Return an image's masses on the breast's grid."""
     masses = []
-    for lesion in image.truth.lesions:
-        if lesion.kind == KIND:
-            outline = max(lesion.outlines, key=len)
-            vertices = outline[np.arange(VERTICES) * len(outline) // VERTICES]
-            outline_px = transform(mm_from_source, vertices) / breast.spacing_mm
-            masses.append(KnownMass(outline_px, is_traced=bool(lesion.traced)))
-    return Example(breast, masses)
+    for lesion in (each for each in image.truth.lesions if each.kind == KIND):
+        outline = max(lesion.outlines, key=len)
+        vertices = outline[np.arange(VERTICES) * len(outline) // VERTICES]
+        outline_px = Patch.of(mammogram).in_mm(vertices) / GRID_MM
+        masses.append(
+            KnownMass(outline_px, bool(lesion.traced), lesion.is_malignant, lesion.description)
+        )
+    return masses

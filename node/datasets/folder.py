@@ -18,7 +18,7 @@ VALIDATION, FITTING = "validation", "fitting"
 """The fixed fifth of `train`'s patients that no model is fitted to, and the rest of `train`."""
 
 _IMAGE_COLUMNS = ("study", "laterality", "split", "density", "findings", "malignant", "reader")
-_LESION_COLUMNS = ("malignant", "mask", "reader")
+_LESION_COLUMNS = ("malignant", "mask", "description", "reader")
 
 
 @dataclass(frozen=True)

@@ -138,6 +138,7 @@ def _lesion(files: Files, row: Row) -> Lesion:
         is_malignant=row.flag("malignant"),
         traced=_traced(files, row, box) if row.text("mask") else (),
         core=_box(row, "core_") if has_core else None,
+        description=row.text("description"),
         readers=readers_of([row]),
         origin=row.place,
     )

@@ -130,7 +130,8 @@ def _draw_rose(draw: ImageDraw.ImageDraw, centre: Floats, disc: Disc, is_right: 
 
 
 def _lines(document: Document) -> list[Line]:
-    lines = wrapped(wording.density_lines(document), FINDING_SIZE, WHITE, WIDTH_PX)
+    by_breast = wording.suspicion_lines(document) + wording.density_lines(document)
+    lines = wrapped(by_breast, FINDING_SIZE, WHITE, WIDTH_PX)
     for pair in document.result.pairs:
         verdict, *details = wording.asymmetry_lines(document, pair)
         lines += wrapped([verdict], FINDING_SIZE, WHITE, WIDTH_PX)

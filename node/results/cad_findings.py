@@ -22,6 +22,7 @@ from node.results.envelope import item
 from node.results.vocabulary import (
     COMPOSITION,
     DENSITIES,
+    DESCRIPTORS,
     KINDS,
     QUANTITIES,
     UNITS,
@@ -29,11 +30,14 @@ from node.results.vocabulary import (
     dcm,
     sct,
 )
-from processing.records import BOTH, Algorithm, Anatomy, Finding, Geometry, Point
+from processing.records import BOTH, Algorithm, Anatomy, Finding, Geometry, Match, Point
 
 GEOMETRY, NIPPLE = dcm(111100, "Breast geometry"), sct(24142002, "Nipple")
 
 _FINDING, _CENTRE = dcm(111059, "Single Image Finding"), dcm(111010, "Center")
+_COMPOSITE = dcm(111015, "Composite Feature")
+_SPATIAL = dcm(111154, "Target Content Items are related spatially")
+_CONTRALATERAL = dcm(111155, "Target Content Items are related contra-laterally")
 _RENDERING_INTENT = dcm(111056, "Rendering Intent")
 _REQUIRED = dcm(111150, "Presentation Required: Rendering device is expected to present")
 _OPTIONAL = dcm(111151, "Presentation Optional: Rendering device may present")
@@ -43,9 +47,13 @@ _HIDDEN = dcm(111152, "Not for Presentation: Rendering device expected not to pr
 def impressions(document: Document) -> Iterator[Dataset]:
     """TID 4003, one for each finding; the marks come first."""
     images = [(_Image(document, key), image) for key, image in document.result.images.items()]
+    composites = [(x, code) for x in document.result.matches if (code := KINDS[x.kind].composite)]
+    yield from (_impression(_REQUIRED, _in_two_views(document, *each)) for each in composites)
+    written = {mark for match, _ in composites for mark in match.marks.items()}
     for source, image in images:
+        alone = (mark for mark in image.marks if (source.sop_uid, mark.id) not in written)
         # Required, or a viewer would not descend to an optional mark's point.
-        yield from (_impression(_REQUIRED, source.mark(mark)) for mark in image.marks)
+        yield from (_impression(_REQUIRED, source.mark(mark)) for mark in alone)
     for source, image in images:
         parts = source.anatomy(image.anatomy) if image.anatomy else ()
         yield from (_impression(_HIDDEN, part) for part in parts)
@@ -74,7 +82,7 @@ class _Image:
         algorithm = self.document.result.algorithm(finding.kind)
         if finding.kind == "asymmetry":
             return self._asymmetry(finding, algorithm)
-        return self._lesion(finding, algorithm)
+        return self.lesion(finding, algorithm, CONTAINS)
 
     def anatomy(self, anatomy: Anatomy) -> Iterator[Dataset]:
         """TID 4006 with TID 4008, the nipple, and TID 4012 for an implant."""
@@ -92,18 +100,18 @@ class _Image:
             place = self._geometry(anatomy.implant)
             yield _hidden(dcm(111102, "Non-lesion"), algorithm, *place, kind)
 
-    def _lesion(self, finding: Finding, algorithm: Algorithm) -> Dataset:
+    def lesion(self, finding: Finding, algorithm: Algorithm, relationship: str) -> Dataset:
         """TID 4006."""
         return coded(
-            CONTAINS,
+            relationship,
             _FINDING,
             KINDS[finding.kind].code,
             _rendering_intent(finding, algorithm),
-            *content.tracking(self.document, self.sop_uid, finding),
+            *content.tracking(self.document, {self.sop_uid: finding}),
             *algorithm_identification(PROPERTY, algorithm),
-            *_quantities(finding, preceding_geometry=True),
+            *_properties(finding, preceding_geometry=True),
             *self._geometry(finding.geometry),
-            *_quantities(finding, preceding_geometry=False),
+            *_properties(finding, preceding_geometry=False),
             *(self._part(child, algorithm) for child in finding.children if finding.is_required),
         )
 
@@ -133,17 +141,13 @@ class _Image:
             )
             for side, region in found.regions.items()
         )
-        relation = dcm(111155, "Target Content Items are related contra-laterally")
-        scope = dcm(111158, "Feature detected on multiple images")
         return coded(
             CONTAINS,
-            dcm(111015, "Composite Feature"),
+            _COMPOSITE,
             KINDS[finding.kind].code,
             _rendering_intent(finding, algorithm),
-            *content.tracking(self.document, self.sop_uid, finding),
-            coded(PROPERTY, dcm(111016, "Composite type"), relation),
-            coded(PROPERTY, dcm(111057, "Scope of Feature"), scope),
-            *algorithm_identification(PROPERTY, algorithm),
+            *content.tracking(self.document, {self.sop_uid: finding}),
+            *_composite_body(_CONTRALATERAL, algorithm),
             *regions,
         )
 
@@ -168,6 +172,31 @@ class _Image:
     def _points(self, name: Code, points: Sequence[Point]) -> Dataset:
         source = in_library(SELECTED_FROM, self.document, self.sop_uid)
         return content.coordinates(PROPERTY, name, points, source)
+
+
+def _in_two_views(document: Document, match: Match, code: Code) -> Dataset:
+    """TID 4004, from the mark in each view."""
+    algorithm, images = document.result.algorithm(match.kind), document.result.images
+    marks = {sop_uid: images[sop_uid].finding(id_) for sop_uid, id_ in match.marks.items()}
+    return coded(
+        CONTAINS,
+        _COMPOSITE,
+        code,
+        coded(MODIFIER, _RENDERING_INTENT, _REQUIRED),
+        *content.tracking(document, marks),
+        *_composite_body(_SPATIAL, algorithm),
+        *(_Image(document, key).lesion(x, algorithm, INFERRED_FROM) for key, x in marks.items()),
+    )
+
+
+def _composite_body(relation: Code, algorithm: Algorithm) -> list[Dataset]:
+    """TID 4005."""
+    scope = dcm(111158, "Feature detected on multiple images")
+    return [
+        coded(PROPERTY, dcm(111016, "Composite type"), relation),
+        coded(PROPERTY, dcm(111057, "Scope of Feature"), scope),
+        *algorithm_identification(PROPERTY, algorithm),
+    ]
 
 
 def _impression(intent: Code, finding: Dataset) -> Dataset:
@@ -204,8 +233,11 @@ def _rendering_intent(finding: Finding, algorithm: Algorithm) -> Dataset:
     return coded(MODIFIER, _RENDERING_INTENT, _OPTIONAL, point)
 
 
-def _quantities(finding: Finding, *, preceding_geometry: bool) -> Iterator[Dataset]:
-    for quantity in map(finding.quantity, KINDS[finding.kind].in_cad_sr):
-        measure = QUANTITIES[quantity.name]
-        if measure.precedes_geometry == preceding_geometry:
-            yield number(PROPERTY, measure.code, quantity.estimate, UNITS[quantity.unit])
+def _properties(finding: Finding, *, preceding_geometry: bool) -> Iterator[Dataset]:
+    for name in KINDS[finding.kind].in_cad_sr:
+        if name in finding.categories and not preceding_geometry:
+            concept, terms = DESCRIPTORS[name]
+            yield coded(PROPERTY, concept, terms[finding.categories[name]])
+        elif name in finding.estimates and QUANTITIES[name].precedes_geometry == preceding_geometry:
+            quantity = finding.quantity(name)
+            yield number(PROPERTY, QUANTITIES[name].code, quantity.estimate, UNITS[quantity.unit])

@@ -140,6 +140,12 @@ def _anatomy_status(image: ImageResult, part: Code) -> Status:
 def _analyses(result: StudyResult) -> Iterator[Attempt]:
     graded = {key: each.outcome.status for each in result.compositions for key in each.images}
     yield sct(133890006, "Breast composition analysis"), result.algorithm("density"), graded
+    matched = {key: Status.DONE for x in result.matches if x.kind == "mass" for key in x.marks}
+    yield (
+        sct(133884007, "Spatial collocation analysis"),
+        replace(result.algorithm("mass"), optional_points=0),
+        matched,
+    )
     paired = {key: pair.outcome.status for pair in result.pairs for key in pair.images.values()}
     yield sct(133889002, "Asymmetric breast tissue analysis"), result.algorithm("asymmetry"), paired
 

@@ -1,6 +1,6 @@
 """SR content items (PS3.3 C.17.3), and the document around them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from pydicom import Dataset, uid
@@ -90,10 +90,11 @@ def language() -> Dataset:
     return coded(MODIFIER, name, Code("en", "RFC5646", "English"))
 
 
-def tracking(document: Document, sop_uid: str, finding: Finding) -> list[Dataset]:
+def tracking(document: Document, marks: Mapping[str, Finding]) -> list[Dataset]:
     """TID 4108. The UID is the same in both SRs, and in a revision that keeps the mark."""
-    label = f"{document.images[sop_uid].label} {finding.name}"
-    return tracked(label, document.study_uid, sop_uid, finding.id, str(finding.geometry.centre))
+    label = " and ".join(f"{document.images[key].label} {x.name}" for key, x in marks.items())
+    identity = (f"{key}{x.id}{x.geometry.centre}" for key, x in marks.items())
+    return tracked(label, document.study_uid, *identity)
 
 
 def tracked(label: str, *identity: str) -> list[Dataset]:

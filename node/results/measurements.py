@@ -22,6 +22,7 @@ from node.results.vocabulary import (
     CATEGORIES,
     COMPOSITION,
     DENSITIES,
+    DESCRIPTORS,
     KINDS,
     LATERALITY,
     PRIVATE_SCHEME,
@@ -33,7 +34,7 @@ from node.results.vocabulary import (
     private,
     sct,
 )
-from processing.records import Asymmetry, Density, Finding, Pair, Quantity
+from processing.records import BOTH, Asymmetry, Density, Finding, Pair, Quantity
 from processing.views import SIDE_NAMES
 
 # The standard has no codes for these. CID 225's ranges are offsets and name no coverage.
@@ -72,6 +73,9 @@ def measurement_report(document: Document, headers: Mapping[str, Dataset]) -> li
     groups += [
         _density_group(document, x.side, x.density) for x in result.compositions if x.density
     ]
+    scores = {each.side: (each.score, each.is_complete) for each in result.breasts}
+    scores[BOTH] = result.score, result.is_complete
+    groups += [_score_group(document, side, x, whole) for side, (x, whole) in scores.items() if x]
     groups += [_pair_group(document, x, x.asymmetry) for x in result.pairs if x.asymmetry]
     comments = (content.text(CONTAINS, COMMENT, line) for line in wording.summary(document))
     root = container(
@@ -114,7 +118,7 @@ def _measurement_group(document: Document, sop_uid: str, finding: Finding) -> Da
     """TID 1410 for a required mark, TID 1501 for an optional one."""
     reference = document.images[sop_uid].reference
     items = [
-        *content.tracking(document, sop_uid, finding),
+        *content.tracking(document, {sop_uid: finding}),
         coded(CONTAINS, FINDING, KINDS[finding.kind].code),
     ]
     if finding.is_required:
@@ -129,7 +133,7 @@ def _measurement_group(document: Document, sop_uid: str, finding: Finding) -> Da
         items.append(number(CONTAINS, FOUND_SHARE, 100 * finding.found_share, UNITS["%"]))
     items += [
         coded(CONTAINS, concept, values[finding.categories[name]])
-        for name, (concept, values) in CATEGORIES.items()
+        for name, (concept, values) in (CATEGORIES | DESCRIPTORS).items()
         if name in finding.categories
     ]
     items += [content.text(CONTAINS, COMMENT, line) for line in finding.explanation]
@@ -155,6 +159,20 @@ def _density_group(document: Document, side: str, density: Density) -> Dataset:
         *chances,
         coded(CONTAINS, LATERALITY, SIDES[side]),
         coded(CONTAINS, COMPOSITION, DENSITIES[density.category]),
+    )
+
+
+def _score_group(document: Document, side: str, score: Quantity, is_complete: bool) -> Dataset:
+    label = f"{SIDE_NAMES.get(side, 'study')} suspicion"
+    caveat = content.text(
+        CONTAINS, COMMENT, "INCOMPLETE: an analysis failed, so it may be too low."
+    )
+    return _group(
+        1501,
+        *content.tracked(label, document.study_uid, label),
+        _measurement(score),
+        coded(CONTAINS, LATERALITY, SIDES[side]),
+        *[caveat] * (not is_complete),
     )
 
 

@@ -35,9 +35,11 @@ class Kind:
     code: Code
     plural: str
     in_cad_sr: tuple[str, ...] = ()
-    """The quantities that its template there has rows for, in their order."""
+    """The quantities and descriptors that its template there has rows for, in their order."""
     part: str = ""
     """The kind of its children."""
+    composite: Code | None = None
+    """What it is called there once it is seen in two views."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,12 @@ def _feature(value: str, meaning: str, word: str) -> Measure:
 
 KINDS = {
     # "Mammography breast density" is the standard's name for a mass seen in a single image.
-    "mass": Kind(sct(129793001, "Mammography breast density"), "masses", ("score", "diameter")),
+    "mass": Kind(
+        sct(129793001, "Mammography breast density"),
+        "masses",
+        ("score", "cancer_probability", "shape", "margin", "long_axis", "short_axis", "area"),
+        composite=sct(129788004, "Mammographic breast mass"),
+    ),
     # A size beside the count is legal, but PixelMed rejects it; the report's text has it instead.
     "cluster": Kind(
         sct(129769006, "Calcification Cluster"), "clusters", ("score", "count"), "calcification"
@@ -74,6 +81,20 @@ KINDS = {
 }
 QUANTITIES = {
     "score": Measure(dcm(111012, "Certainty of Finding"), "certainty", 1, precedes_geometry=True),
+    "cancer_probability": Measure(
+        dcm(111047, "Probability of cancer"), "probability of cancer", 1, precedes_geometry=True
+    ),
+    "long_axis": Measure(sct(103339001, "Long axis"), "long axis", 1),
+    "short_axis": Measure(sct(103340004, "Short axis"), "short axis", 1),
+    "area": Measure(sct(42798000, "Area"), "area", 0, is_brief=False),
+    "nipple_distance": Measure(dcm(121242, "Distance from nipple"), "from the nipple", 0),
+    "convergence": _feature("M-CONVERGENCE", "Output of the iris filter", "convergence"),
+    "contrast": _feature("M-CONTRAST", "Contrast of the core", "contrast"),
+    "conspicuity": _feature("M-CONSPICUITY", "Contrast over surrounding texture", "conspicuity"),
+    "circularity": _feature("M-CIRCULARITY", "Circularity of the core", "circularity"),
+    "core_area": _feature("M-CORE", "Area of the core", "core area"),
+    "mass_degree": Measure(private("F-MASS", "Fuzzy mass degree"), "mass degree", 2),
+    "tissue_degree": Measure(private("F-TISSUE", "Fuzzy tissue degree"), "tissue degree", 2),
     "count": Measure(dcm(111038, "Number of calcifications"), "count", 0),
     "diameter": Measure(sct(81827009, "Diameter"), "diameter", 1),
     "hull_area": Measure(sct(42798000, "Area"), "hull area", 0, is_brief=False),
@@ -147,6 +168,26 @@ CATEGORIES: dict[str, tuple[Code, dict[str, Code]]] = {
             "anterior third": sct(255549009, "Anterior"),
             "middle third": Code("C25569", "NCIt", "Middle"),
             "posterior third": sct(255551008, "Posterior"),
+        },
+    ),
+}
+DESCRIPTORS: dict[str, tuple[Code, dict[str, Code]]] = {
+    "shape": (
+        sct(107644003, "Shape"),
+        {
+            "round": sct(42700002, "Round shape"),
+            "oval": sct(84360004, "Ovoid shape (Oval)"),
+            "irregular": sct(49608001, "Irregular"),
+        },
+    ),
+    "margin": (
+        dcm(111037, "Margins"),
+        {
+            "circumscribed": sct(129738007, "Circumscribed lesion"),
+            "obscured": sct(129740002, "Obscured lesion"),
+            "microlobulated": sct(129739004, "Microlobulated lesion"),
+            "indistinct": sct(129741003, "Indistinct lesion"),
+            "spiculated": sct(129742005, "Spiculated lesion"),
         },
     ),
 }

@@ -3,10 +3,10 @@
 from collections import Counter
 
 from node.results.document import Document
-from node.results.vocabulary import CATEGORIES, KINDS, NEVER_SEARCHED, QUANTITIES
+from node.results.vocabulary import CATEGORIES, DESCRIPTORS, KINDS, NEVER_SEARCHED, QUANTITIES
 from processing.records import (
     BOTH,
-    SUSPICION,
+    CANCER_PROBABILITY,
     Asymmetry,
     Density,
     Finding,
@@ -34,7 +34,10 @@ def quantity_text(quantity: Quantity) -> str:
 def finding_text(finding: Finding) -> str:
     """Return a finding's name, main numbers and position."""
     numbers = ", ".join(quantity_text(q) for q in finding.quantities if QUANTITIES[q.name].is_brief)
-    return "; ".join(filter(None, [f"{finding.name}: {numbers}", position_text(finding)]))
+    looks = ", ".join(
+        f"{finding.categories[x]} {x}" for x in DESCRIPTORS if x in finding.categories
+    )
+    return "; ".join(filter(None, [f"{finding.name}: {numbers}", looks, position_text(finding)]))
 
 
 def explained_text(finding: Finding) -> str:
@@ -95,10 +98,20 @@ def asymmetry_lines(document: Document, pair: Pair) -> list[str]:
     ]
 
 
+def suspicion_lines(document: Document) -> list[str]:
+    """Return each breast's score."""
+    return [
+        f"{SIDE_NAMES[each.side].capitalize()} breast: "
+        + (quantity_text(each.score) if each.score else "NOT ANALYSED")
+        + ", INCOMPLETE" * bool(each.score and not each.is_complete)
+        for each in document.result.breasts
+    ]
+
+
 def study_lines(document: Document) -> list[str]:
-    """Return density and asymmetry."""
+    """Return suspicion, density and asymmetry."""
     pairs = [". ".join(asymmetry_lines(document, pair)) for pair in document.result.pairs]
-    return density_lines(document) + pairs
+    return suspicion_lines(document) + density_lines(document) + pairs
 
 
 def image_lines(image: ImageResult) -> list[str]:
@@ -153,7 +166,7 @@ def headline(document: Document) -> str:
     )
     sentence = (
         f"{counted(count, 'mark') if count else 'No marks'} in {counted(len(searched), 'image')} "
-        f"searched for {sought}. Highest {quantity_text(result.score)}."
+        f"searched for {sought}. Study {quantity_text(result.score)}."
     )
     if any(mark.kind not in kinds for image in searched for mark in image.required_marks):
         sentence += " An asymmetry is marked."
@@ -164,14 +177,18 @@ def headline(document: Document) -> str:
 def method(document: Document) -> str:
     """Say what the numbers and their intervals mean."""
     settings = document.settings
-    meaning = "Certainty is the chance that a mark is a lesion of its kind, not of cancer."
-    if any(SUSPICION in m.estimates for x in document.result.images.values() for m in x.marks):
-        meaning += " Suspicion and the degrees rank from 0 to 1, and are not probabilities."
+    meaning = (
+        "Certainty is the chance that a mark is a lesion of its kind, not of cancer. "
+        "Suspicion and degrees rank from 0 to 1, and are not probabilities of cancer."
+    )
+    marks = (mark for image in document.result.images.values() for mark in image.marks)
+    if any(CANCER_PROBABILITY in mark.estimates for mark in marks):
+        meaning += " The probability of cancer is this site's own, for its mix of cases."
     if not settings.trials:
         return f"{meaning} Uncertainty was not evaluated."
     return (
         f"{meaning} Brackets: shortest {settings.coverage * 100:g}% interval of {settings.trials} "
-        "trials of image noise and model spread; the true size can lie well outside."
+        "trials of image noise and model spread; a true size or distance can lie well outside."
     )
 
 

@@ -15,7 +15,7 @@ from node.datasets.folder import read_folder
 from node.errors import InputError
 from node.intake.eligibility import Policy
 from node.reports.assessment.gallery import shown_cases
-from node.reports.assessment.record import Assessment, Comparison, Counts
+from node.reports.assessment.record import SECOND, Assessment, Comparison, Counts
 from node.reports.assessment.writing import write_assessment
 from node.results.vocabulary import KINDS
 from node.results.wording import limit_text
@@ -23,7 +23,7 @@ from node.work.cohort_analysis import CohortAnalyser, Progress
 from node.work.tasks import ImageReport, software_versions
 from node.work.workers import Workers
 from processing.anatomy.model import shipped_model
-from processing.assessment import influence
+from processing.assessment import influence, mass_figures
 from processing.assessment.comparison import Arm, compare
 from processing.assessment.grading import gradings
 from processing.assessment.influence import Influence
@@ -31,9 +31,13 @@ from processing.assessment.overlap import Overlap, overlaps, part_agreements
 from processing.assessment.pairs import pair_performance
 from processing.assessment.performance import Choices, measure
 from processing.assessment.resampling import Resampler
-from processing.assessment.scoring import Case, as_shown
+from processing.assessment.scoring import Case
 from processing.fuzzy.sensitivity import RuleInfluence, rule_influences
-from processing.pipeline import configured_algorithms, configured_analyses, configured_stages
+from processing.pipeline import (
+    configured_algorithms,
+    configured_analyses,
+    configured_stages,
+)
 from processing.records import Status
 from processing.settings import AnalysisSettings
 
@@ -51,6 +55,7 @@ class Request:
     title: str = ""
     choices: Choices = Choices()  # noqa: RUF009 - frozen
     other: AnalysisSettings | None = None
+    with_methods: bool = False
     vary: Sequence[str] = ()
 
 
@@ -87,16 +92,9 @@ def _assessment(
 ) -> tuple[Assessment, list[Case]]:
     settings, folds = request.config.analysis, request.choices.folds
     reports = analyser.analyse(settings, "Analysing")
-    cases, thresholds = _cases(analyser, reports), _thresholds(settings)
     studies = analyser.combine(reports, settings)
+    cases, thresholds = analyser.cases(reports, studies), _thresholds(settings)
     resampler = Resampler.of(cases, settings.trials, settings.coverage, settings.seed)
-    comparison = None
-    if request.other:
-        other = request.other.model_copy(update={"trials": 0})
-        second = Arm(
-            _cases(analyser, analyser.analyse(other, "Second configuration")), _thresholds(other)
-        )
-        comparison = Comparison(other, compare(resampler, Arm(cases, thresholds), second))
     assessment = Assessment(
         title=request.title,
         made_on=date.today(),
@@ -108,6 +106,7 @@ def _assessment(
         counts=_counts(cohort, cases, reports),
         seen_by_models=_exposure(cohort, reports),
         performance=measure(resampler, cases, thresholds, request.choices),
+        masses=mass_figures.measure(resampler, cases, studies, settings),
         anatomy=part_agreements(resampler, _overlaps(cohort, cases)),
         density=gradings(resampler, studies, shipped_model().scale, folds),
         asymmetry=pair_performance(resampler, studies, folds),
@@ -120,16 +119,20 @@ def _assessment(
             )
         ),
         rule_influences=_rule_influences(settings, cases),
-        comparison=comparison,
+        comparisons=tuple(_comparisons(request, analyser, resampler, cases)),
     )
     return assessment, cases
 
 
-def _cases(analyser: CohortAnalyser, reports: Sequence[ImageReport]) -> list[Case]:
-    return [
-        member.case(as_shown(report.result))
-        for member, report in zip(analyser.members, reports, strict=True)
-    ]
+def _comparisons(
+    request: Request, analyser: CohortAnalyser, resampler: Resampler, cases: Sequence[Case]
+) -> Iterator[Comparison]:
+    settings = request.config.analysis
+    others = {SECOND: request.other} if request.other else {}
+    others |= mass_figures.other_methods(settings) if request.with_methods else {}
+    for name, other in others.items():
+        second = Arm(analyser.quick_cases(other, name.capitalize()), _thresholds(other))
+        yield Comparison(name, other, compare(resampler, Arm(cases, _thresholds(settings)), second))
 
 
 def _overlaps(cohort: Cohort, cases: Sequence[Case]) -> list[tuple[Case, dict[str, Overlap]]]:
@@ -164,14 +167,9 @@ def _influences(
     for name, value in varied.items():
         effects = []
         for other in influence.neighbours(value):
-            reports = analyser.analyse(
-                influence.with_parameter(settings, name, other), f"{name} = {other:g}"
-            )
-            effects.append(
-                influence.effect(
-                    other, cases, _cases(analyser, reports), list(_thresholds(settings))
-                )
-            )
+            changed = influence.with_parameter(settings, name, other)
+            after = analyser.quick_cases(changed, f"{name} = {other:g}")
+            effects.append(influence.effect(other, cases, after, list(_thresholds(settings))))
         yield Influence(name, value, tuple(effects))
 
 

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -17,7 +17,7 @@ from node.reports.picture import Picture
 from node.work import tasks
 from node.work.tasks import ImageReport
 from node.work.workers import TaskError, Workers
-from processing.assessment.scoring import StudyCase
+from processing.assessment.scoring import Case, StudyCase, as_shown
 from processing.pipeline import failed_image
 from processing.records import StudyResult
 from processing.settings import AnalysisSettings
@@ -51,7 +51,21 @@ class CohortAnalyser:
         """Analyse each study from its members' reports."""
         by_number = {m.number: report for m, report in zip(self.members, reports, strict=True)}
         study = partial(self._study, _as_cached(settings), by_number)
-        return self._mapped(study, studies_of(self.members), "Comparing sides")
+        return self._mapped(study, studies_of(self.members), "Comparing views")
+
+    def cases(self, reports: Sequence[ImageReport], studies: Sequence[StudyCase]) -> list[Case]:
+        """Return each member as its study left it; an unreadable one is in none."""
+        known = {case.number: case for study in studies for case in study.cases.values()}
+        return [
+            known.get(member.number) or member.case(report.result)
+            for member, report in zip(self.members, reports, strict=True)
+        ]
+
+    def quick_cases(self, settings: AnalysisSettings, title: str) -> list[Case]:
+        """Analyse images and studies without trials."""
+        settings = settings.model_copy(update={"trials": 0})
+        reports = self.analyse(settings, title)
+        return self.cases(reports, self.combine(reports, settings))
 
     def pictures(self, numbers: set[int]) -> dict[int, Picture]:
         """Return a picture of the breast alone for those of the cases that can be decoded."""
@@ -87,15 +101,14 @@ class CohortAnalyser:
     ) -> StudyCase:
         reports = {key: by_number[member.number] for key, member in members.items()}
         taken = {key: member.acquisition for key, member in members.items() if member.acquisition}
-        cases = {key: member.case(reports[key].result) for key, member in members.items()}
         content = b"".join(map(_REPORT.dump_json, reports.values()))
         path = self._path("studies", content, tasks.analysis_key(settings), taken)
-        with suppress(FileNotFoundError, ValidationError):
-            return StudyCase(cases, _STUDY.validate_json(path.read_bytes()))
-        result = replace(
-            self.workers.run(tasks.combine_images, taken, reports, settings), images={}
-        )
-        durable.write(path, _STUDY.dump_json(result))
+        try:
+            result = _STUDY.validate_json(path.read_bytes())
+        except (FileNotFoundError, ValidationError):
+            result = self.workers.run(tasks.combine_images, taken, reports, settings)
+            durable.write(path, _STUDY.dump_json(result))
+        cases = {key: members[key].case(as_shown(x)) for key, x in result.images.items()}
         return StudyCase(cases, result)
 
     def _path(self, folder: str, content: bytes, *conditions: object) -> Path:

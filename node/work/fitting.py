@@ -1,14 +1,15 @@
 """From labelled folders to the small fitted models."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
 from node.config import Config
-from node.datasets.arrays import load_mammogram
+from node.datasets.arrays import known_masses, load_mammogram
 from node.datasets.cohort import gather
 from node.datasets.folder import LabelledImage
 from node.errors import InputError
@@ -17,7 +18,7 @@ from node.work.assessing import analysing
 from node.work.cohort_analysis import Progress
 from processing.anatomy.breast import find_breast
 from processing.anatomy.density import ON_FILM
-from processing.anatomy.model import AnatomyModel
+from processing.anatomy.model import AnatomyModel, shipped_model
 from processing.anatomy.survey import Survey
 from processing.assessment import pairs
 from processing.assessment.overlap import Overlap, PartAgreement, overlaps, part_agreements
@@ -30,6 +31,9 @@ from processing.pipeline import analyse_image
 from processing.records import Asymmetry, ImageResult
 from processing.settings import AnalysisSettings, AsymmetryMethod
 from processing.stage import Stage
+from processing.training.mass_views import Film
+
+T = TypeVar("T")
 
 CONFIG = Config(analysis=AnalysisSettings(trials=0))
 POLICY = Policy.for_files(CONFIG.studies.synthetic_descriptions)
@@ -55,6 +59,19 @@ def raw_cases(images: Sequence[LabelledImage], stage: Stage) -> list[Case]:
 
     with ThreadPoolExecutor(CONFIG.workers) as threads:
         return list(threads.map(case, images))
+
+
+def from_films(read: Callable[[Film], Iterable[T]], images: Sequence[LabelledImage]) -> list[T]:
+    """Gather what a function reads from each image, once it has been surveyed."""
+
+    def examples(image: LabelledImage) -> list[T]:
+        mammogram = load_mammogram(image)
+        breast = find_breast(mammogram)
+        survey = Survey(mammogram, breast, None, shipped_model(), CONFIG.analysis)
+        return list(read(Film(mammogram, survey.charted(breast), known_masses(image, mammogram))))
+
+    with ThreadPoolExecutor(CONFIG.workers) as threads:
+        return [example for each in threads.map(examples, images) for example in each]
 
 
 def asymmetry_machines(

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from processing.images import Mammogram, Mask, Pixels, UnusableImageError
+from processing.records import Point
 from processing.settings import BreastSettings
 
 GRID_MM = 0.4
@@ -32,6 +33,14 @@ class Breast:
     mask: Mask
     settings: BreastSettings = DEFAULTS
     spacing_mm: float = GRID_MM
+    muscle: Mask | None = None
+    nipple_mm: Point | None = None
+    """These two are known once the breast has been surveyed, unless it is cut off."""
+
+    @property
+    def gland(self) -> Mask:
+        """The tissue in front of the muscle."""
+        return self.mask if self.muscle is None else self.mask & ~self.muscle
 
     @cached_property
     def tissue_levels(self) -> tuple[float, float]:

@@ -57,11 +57,15 @@ class Layout:
         corners = [[0, top_mm], [widths_mm[0], top_mm]]
         return np.vstack([corners, edge[1::2], [[0, bottom_mm]]])
 
+    @property
+    def muscle(self) -> Pixels:
+        """Its share of each pixel of the network's grid."""
+        return muscle_shares(self.muscle_widths_mm, self.maps.shape[2], PIXEL_MM)
+
     @cached_property
     def tissue(self) -> Mask:
         """The breast without the muscle, on the network's grid."""
-        muscle = muscle_shares(self.muscle_widths_mm, self.maps.shape[2], PIXEL_MM)
-        return np.asarray(shrunk(self.body) - muscle > 0.5)
+        return np.asarray(shrunk(self.body) - self.muscle > 0.5)
 
     @cached_property
     def skin_depth_mm(self) -> Pixels:

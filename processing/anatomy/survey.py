@@ -58,6 +58,20 @@ class Survey:
             implant=self._implant_geometry(),
         )
 
+    @property
+    def hides_implant(self) -> bool:
+        """Whether the header declares an implant that was not found."""
+        return self.mammogram.has_implant and self.implant is None
+
+    def charted(self, breast: Breast) -> Breast:
+        """Return the breast that is searched, with its muscle and its nipple."""
+        layout, (rows, columns) = self._layout, self._extent
+        muscle = np.zeros_like(breast.mask)
+        muscle[self._extent] = layout.enlarged(layout.muscle) > 0.5
+        x_mm, y_mm = layout.frame.nipple_mm
+        nipple_mm = x_mm + columns.start * GRID_MM, y_mm + rows.start * GRID_MM
+        return replace(breast, muscle=muscle, nipple_mm=None if self.is_cut_off else nipple_mm)
+
     @cached_property
     def is_cut_off(self) -> bool:
         """Whether much of the breast lies beyond the detector, as in the tiles of a large one."""

@@ -1,20 +1,22 @@
 """Two configurations on the same images, with paired differences."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from processing.assessment.curves import Curve
 from processing.assessment.detection import REPORTED_RATES
 from processing.assessment.discrimination import roc_populations
+from processing.assessment.malignancy import suspicion_population
 from processing.assessment.populations import Population, marks_population
-from processing.assessment.resampling import Estimate, Resampler
-from processing.assessment.scoring import Case, tally
+from processing.assessment.resampling import Estimate, Indices, Resampler, known_means
+from processing.assessment.scoring import Case, Target, tally
+from processing.assessment.sizes import outline_dice
 from processing.images import Floats
 
-Figures = Callable[[Curve], Sequence[float]]
+Figures = Callable[[Floats], Sequence[float]]
+"""Given a weight for each patient."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class Difference:
 
 def compare(resampler: Resampler, first: Arm, second: Arm) -> tuple[Difference, ...]:
     """Both are scored on each resample of patients, so what they share cancels."""
-    resampler, arms = replace(resampler, trials=0), (first, second)
+    resampler, arms = resampler.without_trials, (first, second)
     differences: list[Difference] = []
     for kind in first.thresholds:
         names = [
@@ -49,29 +51,42 @@ def compare(resampler: Resampler, first: Arm, second: Arm) -> tuple[Difference, 
             f"{kind}: sensitivity at {rate:g} false marks per image" for rate in REPORTED_RATES
         ]
         sides = [
-            (
+            partial(
+                _froc_figures,
                 marks_population(resampler, tally(arm.cases, kind)),
-                partial(_froc_figures, arm.thresholds[kind]),
+                arm.thresholds[kind],
             )
             for arm in arms
         ]
         differences += _paired(resampler, names, sides)
+        differences += _characterised(resampler, kind, [tally(x.cases, kind).targets for x in arms])
     ours, theirs = (roc_populations(resampler, arm.cases, list(arm.thresholds)) for arm in arms)
     for question in (each for each in ours if each in theirs):
         name = "{}: ROC area by {}".format(*question)
         differences += _paired(
-            resampler, [name], [(ours[question], _area), (theirs[question], _area)]
+            resampler, [name], [partial(_area, each[question]) for each in (ours, theirs)]
         )
     return tuple(each for each in differences if each.second_minus_first.value is not None)
 
 
-def _paired(
-    resampler: Resampler, names: Sequence[str], sides: Sequence[tuple[Population, Figures]]
+def _characterised(
+    resampler: Resampler, kind: str, arms: Sequence[Sequence[Target]]
 ) -> Iterator[Difference]:
-    def statistic(weights: Floats, trial: int) -> Floats:
-        first, second = (
-            np.array(figures(scores.curve(weights, trial))) for scores, figures in sides
-        )
+    """Each configuration is scored on the lesions that it has found."""
+    scores = [suspicion_population(resampler, targets) for targets in arms]
+    if all(each.has_both for each in scores):
+        name = f"{kind}: ROC area for malignancy"
+        yield from _paired(resampler, [name], [partial(_area, each) for each in scores])
+    patients = resampler.indices(each.case for each in arms[0])
+    sides = [partial(_mean_dice, outline_dice(targets), patients) for targets in arms]
+    yield from _paired(resampler, [f"{kind}: Dice of the outlines"], sides)
+
+
+def _paired(
+    resampler: Resampler, names: Sequence[str], sides: Sequence[Figures]
+) -> Iterator[Difference]:
+    def statistic(weights: Floats, _trial: int) -> Floats:
+        first, second = (np.array(figures(weights)) for figures in sides)
         return np.stack([first, second, second - first], axis=1).ravel()
 
     estimates = resampler.estimate(statistic)
@@ -80,9 +95,14 @@ def _paired(
         yield Difference(name, first.value, second.value, difference)
 
 
-def _froc_figures(threshold: float, curve: Curve) -> list[float]:
+def _froc_figures(scores: Population, threshold: float, weights: Floats) -> list[float]:
+    curve = scores.curve(weights)
     return [*curve.passing(threshold), *curve.sensitivity_at(np.array(REPORTED_RATES))]
 
 
-def _area(curve: Curve) -> list[float]:
-    return [curve.area]
+def _area(scores: Population, weights: Floats) -> list[float]:
+    return [scores.curve(weights).area]
+
+
+def _mean_dice(rows: Floats, patients: Indices, weights: Floats) -> list[float]:
+    return [known_means(rows, weights[patients])[0]]

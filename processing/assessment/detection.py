@@ -74,6 +74,8 @@ class Marking:
     images_with_lesion: int
     share_marked: Estimate
     """Anywhere in the image."""
+    images_without_lesion: int
+    marks_per_image_without: Estimate
     benign_images: int
     """Those of BI-RADS 1 or 2 without such a lesion."""
     marks_per_benign_image: Estimate
@@ -151,7 +153,7 @@ def burden(resampler: Resampler, cases: Sequence[Case], kind: str, threshold: fl
 
 
 def marking(resampler: Resampler, cases: Sequence[Case], kind: str, threshold: float) -> Marking:
-    """Count the marks on images that show a lesion of this kind, and on benign ones that do not."""
+    """Count the marks on images that show a lesion of this kind, and on those that do not."""
 
     def mean(group: Sequence[Case], most: float) -> tuple[Estimate, int]:
         counts = np.zeros((len(group), 1 + resampler.trials))
@@ -165,13 +167,16 @@ def marking(resampler: Resampler, cases: Sequence[Case], kind: str, threshold: f
         return estimate, patient_count(patients)
 
     showing = [case for case in cases if case.truth.shows(kind)]
-    benign = [
-        case
-        for case in cases
-        if case.truth.is_benign and case.truth.shows(kind) is False and case.was_searched(kind)
-    ]
-    share, rate = widened_share(*mean(showing, 1)), widened_rate(*mean(benign, np.inf))
-    return Marking(len(showing), share, len(benign), rate)
+    without = [x for x in cases if x.truth.shows(kind) is False and x.was_searched(kind)]
+    benign = [case for case in without if case.truth.is_benign]
+    return Marking(
+        images_with_lesion=len(showing),
+        share_marked=widened_share(*mean(showing, 1)),
+        images_without_lesion=len(without),
+        marks_per_image_without=widened_rate(*mean(without, np.inf)),
+        benign_images=len(benign),
+        marks_per_benign_image=widened_rate(*mean(benign, np.inf)),
+    )
 
 
 def breakdowns(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -10,10 +11,8 @@ from processing.assessment.populations import (
     Level,
     Population,
     grouped,
-    lesion_units,
     marks_population,
     outcome_population,
-    population,
 )
 from processing.assessment.resampling import FEW_PATIENTS, Estimate, Resampler, patient_count
 from processing.assessment.scoring import Case, tally
@@ -49,20 +48,29 @@ def roc_populations(
     found: dict[Question, Population] = {}
     for kind in kinds:
         found |= _presence(resampler, cases, kind)
-    targets = [target for kind in kinds for target in tally(cases, kind).targets]
-    malignant = [each for each in targets if each.lesion.is_malignant]
-    benign = [
-        each
-        for each in targets
-        if each.lesion.is_malignant is False and not each.case.result.failures
-    ]
-    found[MALIGNANT, "lesion"] = population(
-        resampler, lesion_units(malignant), lesion_units(benign)
-    )
     for level in _GROUP_LEVELS:
         found[MALIGNANT, level] = outcome_population(
             resampler, grouped(cases, level), lambda case: case.truth.is_malignant, _image_score
         )
+    return {question: scores for question, scores in found.items() if scores.has_both}
+
+
+def threshold_populations(
+    resampler: Resampler, cases: Sequence[Case], kind: str
+) -> dict[Question, Population]:
+    """Return the ROCs of a kind's certainty to choose its threshold on, the fittest first."""
+    presence = _presence(resampler, cases, kind)
+    by_outcome = outcome_population(
+        resampler,
+        grouped(cases, "image"),
+        lambda case: case.truth.is_malignant,
+        partial(_certainties, kind),
+    )
+    found: dict[Question, Population] = {
+        (kind, "image"): presence[kind, "image"],
+        (MALIGNANT, "image"): by_outcome,
+        (kind, "lesion"): presence[kind, "lesion"],
+    }
     return {question: scores for question, scores in found.items() if scores.has_both}
 
 
@@ -90,15 +98,17 @@ def _presence(resampler: Resampler, cases: Sequence[Case], kind: str) -> dict[Qu
         shown = case.truth.shows(kind)
         return shown if shown or case.was_searched(kind) else None
 
-    def scores(case: Case) -> list[Quantity]:
-        return [finding.score for finding in case.result.findings if finding.kind == kind]
-
+    scores = partial(_certainties, kind)
     found: dict[Question, Population] = {
         (kind, "lesion"): marks_population(resampler, tally(cases, kind), per_image=False)
     }
     for level in _GROUP_LEVELS:
         found[kind, level] = outcome_population(resampler, grouped(cases, level), shows, scores)
     return found
+
+
+def _certainties(kind: str, case: Case) -> list[Quantity]:
+    return [finding.score for finding in case.result.findings if finding.kind == kind]
 
 
 def _image_score(case: Case) -> list[Quantity]:

@@ -21,7 +21,7 @@ class Effect:
     marks_changed_per_100_images: float
     """Required marks that appear or disappear."""
     mean_score_change: float
-    """Absolute, of each image's highest score."""
+    """Absolute, of each image's suspicion."""
     sensitivity_change: float | None
     false_marks_change: float | None
 
@@ -57,11 +57,11 @@ def neighbours(value: float) -> tuple[float, float]:
 
 
 def with_parameter(settings: AnalysisSettings, parameter: str, value: float) -> AnalysisSettings:
-    """Return the settings with one value changed, and without trials."""
+    """Return the settings with one value changed."""
     section, name = parameter.split(".")
     # Unvalidated: a step past the end of a setting's range is still a fair perturbation.
     changed = getattr(settings, section).model_copy(update={name: value})
-    return settings.model_copy(update={section: changed, "trials": 0})
+    return settings.model_copy(update={section: changed})
 
 
 def effect(
@@ -77,7 +77,7 @@ def effect(
     shifts = [abs(a.score.estimate - b.score.estimate) for a, b in pairs if a.score and b.score]
     changes = np.subtract(_performance(after, kinds), _performance(before, kinds))
     sensitivity, rate = (round(float(each), 4) if np.isfinite(each) else None for each in changes)
-    mean_shift = round(sum(shifts) / max(len(shifts), 1), 3)
+    mean_shift = round(sum(shifts) / max(len(shifts), 1), 4)
     return Effect(value, round(100 * changed / len(pairs), 2), mean_shift, sensitivity, rate)
 
 

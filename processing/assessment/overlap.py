@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
-from processing.assessment.resampling import Estimate, Resampler
+from processing.assessment.resampling import Estimate, Resampler, known_means
 from processing.assessment.scoring import Case
 from processing.images import Floats, Mask
 from processing.records import Anatomy, Outline
@@ -114,13 +114,9 @@ def _summary(
     patients = resampler.indices(case for case, _ in compared)
     images = [each for _, each in compared]
     figures = np.array([(x.dice, x.mean_distance_mm, x.distance_95_mm) for x in images], float)
-
-    def means(weights: Floats, _trial: int) -> Floats:
-        totals = weights[patients] @ np.isfinite(figures)
-        sums = weights[patients] @ np.nan_to_num(figures)
-        return np.asarray(sums / np.where(totals, totals, np.nan), float)
-
-    overlap, mean_mm, far_mm = resampler.without_trials.estimate(means)
+    overlap, mean_mm, far_mm = resampler.without_trials.estimate(
+        lambda weights, _: known_means(figures, weights[patients])
+    )
     return PartAgreement(
         part, overlap, mean_mm, far_mm, tuple(sorted(images, key=lambda x: x.dice))
     )

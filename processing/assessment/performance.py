@@ -9,13 +9,25 @@ import numpy as np
 from processing.assessment import detection, reference
 from processing.assessment.blocks import BlockMeasure, block_measures
 from processing.assessment.detection import Burden, Froc, Marking, OperatingPoint
-from processing.assessment.discrimination import MALIGNANT, Question, Roc, roc, roc_populations
+from processing.assessment.discrimination import (
+    Question,
+    Roc,
+    roc,
+    roc_populations,
+    threshold_populations,
+)
 from processing.assessment.failures import Failures, failures
+from processing.assessment.malignancy import Malignancy, TermAgreement, malignancy, term_agreements
 from processing.assessment.populations import Population, marks_population
 from processing.assessment.reference import ReaderAid, TruthEffect
 from processing.assessment.resampling import Resampler
 from processing.assessment.scoring import Case, Tally, tally
-from processing.assessment.sizes import SizeAgreement, size_agreement
+from processing.assessment.sizes import (
+    OutlineAgreement,
+    SizeAgreement,
+    outline_agreement,
+    size_agreement,
+)
 from processing.assessment.truth import KINDS
 from processing.asymmetry.pair import KIND as ASYMMETRY
 from processing.calcifications.stage import SINGLE
@@ -37,7 +49,6 @@ class KindPerformance:
 
     images_left_out: int
     """Their truth does not say where lesions of this kind are."""
-    images_without_lesion: int
     froc: Froc
     malignant_froc: Froc | None
     operating_points: tuple[OperatingPoint, ...]
@@ -46,6 +57,9 @@ class KindPerformance:
     breakdowns: Mapping[str, tuple[OperatingPoint, ...]]
     blocks: tuple[BlockMeasure, ...]
     sizes: SizeAgreement | None
+    outlines: OutlineAgreement | None
+    malignancy: Malignancy | None
+    terms: tuple[TermAgreement, ...]
     failures: Failures
     truth_effects: tuple[TruthEffect, ...]
     readers: tuple[ReaderAid, ...]
@@ -68,9 +82,7 @@ def measure(
     populations = roc_populations(resampler, cases, list(thresholds))
     shown = Counter(kind for case in cases for kind in KINDS if case.truth.shows(kind))
     return Performance(
-        kinds={
-            k: _kind(resampler, cases, k, t, populations, choices) for k, t in thresholds.items()
-        },
+        kinds={k: _kind(resampler, cases, k, t, choices) for k, t in thresholds.items()},
         rocs=tuple(roc(resampler, question, scores) for question, scores in populations.items()),
         images_with_unsearched_kinds={
             k: count for k, count in shown.items() if k not in (*thresholds, ASYMMETRY, SINGLE)
@@ -83,20 +95,23 @@ def _kind(
     cases: Sequence[Case],
     kind: str,
     threshold: float,
-    populations: Mapping[Question, Population],
     choices: Choices,
 ) -> KindPerformance:
     counted = tally(cases, kind)
     malignant = detection.malignant_only(counted)
     return KindPerformance(
         images_left_out=sum(not case.truth.is_located(kind) for case in cases),
-        images_without_lesion=sum(not case.truth.shows(kind) for case in counted.searched),
         froc=detection.froc(resampler, counted, threshold),
         malignant_froc=detection.froc(resampler, malignant, threshold)
         if malignant.targets
         else None,
         operating_points=(
-            *_roc_points(resampler, counted, kind, populations, _weakest_mark(cases, kind)),
+            *_roc_points(
+                resampler,
+                counted,
+                threshold_populations(resampler, cases, kind),
+                _weakest_mark(cases, kind),
+            ),
             *_rate_point(resampler, counted, choices.false_marks_per_image),
         ),
         burden=detection.burden(resampler, cases, kind, threshold),
@@ -104,6 +119,9 @@ def _kind(
         breakdowns=detection.breakdowns(resampler, cases, kind, threshold),
         blocks=block_measures(cases, kind, choices.block_px),
         sizes=size_agreement(counted.targets),
+        outlines=outline_agreement(resampler, counted.targets),
+        malignancy=malignancy(resampler, counted.targets),
+        terms=tuple(term_agreements(counted.targets)),
         failures=failures(counted, threshold, resampler.coverage),
         truth_effects=reference.truth_effects(resampler, cases, kind, threshold),
         readers=reference.reader_aid(counted.targets, threshold),
@@ -118,15 +136,10 @@ def _weakest_mark(cases: Sequence[Case], kind: str) -> float:
 
 
 def _roc_points(
-    resampler: Resampler,
-    counted: Tally,
-    kind: str,
-    populations: Mapping[Question, Population],
-    lowest: float,
+    resampler: Resampler, counted: Tally, populations: Mapping[Question, Population], lowest: float
 ) -> Iterator[OperatingPoint]:
     """Choose on the most fitting ROC that the truth allows."""
-    preferred: list[Question] = [(kind, "image"), (MALIGNANT, "image"), (kind, "lesion")]
-    question = next((each for each in preferred if each in populations), None)
+    question = next(iter(populations), None)
     curve = populations[question].curve(resampler.everyone) if question else None
     if not question or not curve or len(curve.thresholds) == 1:
         return

@@ -95,6 +95,12 @@ class Resampler:
             yield np.bincount(rng.integers(count, size=count), minlength=count).astype(float)
 
 
+def known_means(rows: Floats, weights: Floats) -> Floats:
+    """Return each column's weighted mean over the rows that are not NaN in it."""
+    totals = weights @ np.isfinite(rows)
+    return np.asarray(weights @ np.nan_to_num(rows) / np.where(totals, totals, np.nan), float)
+
+
 def patient_count(indices: Indices) -> int:
     """Return how many different patients there are."""
     return len(np.unique(indices))

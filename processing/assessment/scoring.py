@@ -11,7 +11,7 @@ import numpy as np
 
 from processing.assessment.truth import Lesion, Truth
 from processing.images import Floats
-from processing.records import COMBINED, Finding, ImageResult, Quantity, Status, StudyResult
+from processing.records import COMBINED, SCORE, Finding, ImageResult, Quantity, Status, StudyResult
 
 MISSED = -np.inf
 """The score of what got no mark."""
@@ -94,18 +94,18 @@ class Tally:
 
 
 def as_shown(result: ImageResult) -> ImageResult:
-    """Give the top score to marks that a rule has made required: they show at any threshold."""
+    """Keep what has a score. A mark that a rule requires shows at any threshold, so it gets 100."""
 
     def ranked(mark: Finding) -> Finding:
         if not mark.is_required or mark.score.estimate >= (mark.score.threshold or 0):
             return mark
         samples = {name: (100.0,) * len(values) for name, values in mark.score.samples.items()}
         top = replace(mark.score, estimate=100.0, samples=samples, uncertainty=None)
-        return replace(
-            mark, quantities=tuple(top if q is mark.score else q for q in mark.quantities)
-        )
+        return mark.with_quantity(top)
 
-    return replace(result, findings=tuple(map(ranked, result.findings)))
+    return replace(
+        result, findings=tuple(ranked(x) for x in result.findings if SCORE in x.estimates)
+    )
 
 
 def tally(cases: Sequence[Case], kind: str) -> Tally:
@@ -129,5 +129,5 @@ def tally(cases: Sequence[Case], kind: str) -> Tally:
 
 def highest_scores(scores: Sequence[Quantity], trials: int) -> Floats:
     """Return the highest estimate, then the highest value in each trial; `MISSED` for no scores."""
-    rows = [[s.estimate, *s.samples.get(COMBINED, ())[:trials]] for s in scores]
+    rows = [[each.estimate, *each.trials(COMBINED, trials)] for each in scores]
     return np.asarray(np.array([[MISSED] * (1 + trials), *rows], float).max(axis=0), float)

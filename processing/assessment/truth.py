@@ -48,6 +48,8 @@ class Lesion:
     traced: tuple[Polygon, ...] = ()
     """The outer boundary, one polygon for each separate part; empty if only the box is known."""
     core: Box | None = None
+    description: str = ""
+    """The reader's words, such as its shape and margin."""
     readers: frozenset[str] = frozenset()
     """Who marked it."""
     origin: str = field(default="", compare=False)

@@ -79,6 +79,7 @@ def _merged(group: list[Lesion]) -> Lesion:
         is_malignant=voted_label(lesion.is_malignant for lesion in group),
         traced=traced,
         core=_median_box(cores) if cores else None,
+        description=voted_label(each.description or None for each in group) or "",
         readers=readers,
         origin=group[0].origin,
     )

@@ -14,7 +14,7 @@ from processing.asymmetry.discs import DiscReading, differences
 from processing.asymmetry.regions import Candidate
 from processing.asymmetry.svm import Svm
 from processing.images import Pixels
-from processing.masses.network import KIND as MASS
+from processing.masses import KIND as MASS
 from processing.outlines import outlines_mm
 from processing.records import (
     CATEGORIES,

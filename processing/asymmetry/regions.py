@@ -13,7 +13,7 @@ from processing.anatomy.presentation import local_mean
 from processing.anatomy.tissue import TissueMap
 from processing.asymmetry.alignment import Alignment
 from processing.images import Floats, Mask, Pixels, pixel_centres_mm
-from processing.masses.network import MOST_MARKS
+from processing.masses import MOST_MARKS
 from processing.masses.outline import UNIT_CIRCLE
 
 FOCAL, REGIONAL, LESION = FEATURES = ("focal_excess", "regional_excess", "lesion_excess")

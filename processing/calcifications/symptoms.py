@@ -1,9 +1,6 @@
 """The paper's seven features of a cluster, S1 to S7, with its assignment of their uncertainty."""
 
-from functools import cache
-from importlib.resources import files
-
-from processing.fuzzy.rules import Symptom
+from processing.fuzzy.rules import Symptom, Vocabulary
 
 COUNT = Symptom("count", "1", is_systematic=True)
 SMALLEST_AREA = Symptom("smallest_area", "mm2", is_systematic=True)
@@ -16,10 +13,4 @@ SYMPTOMS = (
     *(COUNT, SMALLEST_AREA, HULL_AREA),
     *(CLUSTER_ENTROPY, MEAN_CONTRAST, MEAN_ENTROPY, SUM_ENTROPY),
 )
-RULES_FILE = "cluster-rules.txt"
-
-
-@cache
-def shipped_rules() -> str:
-    """Return the text of the rules that come with the package."""
-    return (files("processing") / "models" / RULES_FILE).read_text(encoding="utf-8")
+VOCABULARY = Vocabulary(SYMPTOMS, ("malignant", "benign"), "cluster-rules.txt")

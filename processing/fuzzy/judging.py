@@ -5,11 +5,10 @@ from dataclasses import replace
 from functools import partial
 
 from processing.fuzzy import variables
-from processing.fuzzy.rules import DIAGNOSES, UNDECIDED, Diagnosis, RuleSystem, Values
+from processing.fuzzy.rules import UNDECIDED, RuleSystem, Values
 from processing.records import COMBINED, REQUIRED, Finding, Quantity, RandomFuzzy
 from processing.stage import Measurement
 
-DEGREES: dict[str, Diagnosis] = {f"{each}_degree": each for each in DIAGNOSES}
 MOST_RULES_NAMED = 3
 
 
@@ -45,7 +44,7 @@ def ruled_point(point: int | None, values: Values, system: RuleSystem) -> int | 
 def with_memberships(finding: Finding, system: RuleSystem) -> Finding:
     """Make the random symptoms' trials into memberships, and carry all through the rules."""
     inputs: dict[str, RandomFuzzy] = {}
-    for symptom in system.symptoms:
+    for symptom in system.vocabulary.symptoms:
         quantity = finding.quantity(symptom.name)
         samples = [value for value in quantity.samples.get(COMBINED, ()) if value is not None]
         if symptom.is_systematic and quantity.memberships:
@@ -56,7 +55,7 @@ def with_memberships(finding: Finding, system: RuleSystem) -> Finding:
             return finding
     known = inputs | {
         name: variables.propagated(partial(system.degree_over, diagnosis), inputs)
-        for name, diagnosis in DEGREES.items()
+        for name, diagnosis in _degree_names(system).items()
     }
     quantities = (
         replace(q, memberships=known.get(q.name, q.memberships)) for q in finding.quantities
@@ -64,14 +63,20 @@ def with_memberships(finding: Finding, system: RuleSystem) -> Finding:
     return replace(finding, quantities=tuple(quantities))
 
 
+def _degree_names(system: RuleSystem) -> dict[str, str]:
+    return {f"{each}_degree": each for each in system.vocabulary.diagnoses}
+
+
 def _degrees(system: RuleSystem, values: Values) -> dict[str, float]:
-    return {name: round(system.degree(each, values), 4) for name, each in DEGREES.items()}
+    return {
+        name: round(system.degree(each, values), 4) for name, each in _degree_names(system).items()
+    }
 
 
 def _reasons(system: RuleSystem, values: Values) -> Iterator[str]:
     verdict = system.verdict(values)
     yield "the rules are undecided" if verdict == UNDECIDED else f"the rules lean to {verdict}"
-    for diagnosis in DIAGNOSES:
+    for diagnosis in system.vocabulary.diagnoses:
         shares = sorted(system.shares(diagnosis, values), key=lambda each: -each[1])
         if named := [f"{r.premise} ({share:.2f})" for r, share in shares if share >= 0.005]:
             yield f"towards {diagnosis}: {', '.join(named[:MOST_RULES_NAMED])}"

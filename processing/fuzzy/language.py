@@ -1,11 +1,11 @@
 """Reads rules as a physician writes them. docs/rules.md describes the language."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from processing.fuzzy.rules import DIAGNOSES, Condition, Rule, RuleSystem, Symptom, Trapezoid
+from processing.fuzzy.rules import Condition, Rule, RuleSystem, Symptom, Trapezoid, Vocabulary
 from processing.records import Interval
 
 MOST_LINES, LONGEST_LINE = 2000, 500
@@ -34,9 +34,9 @@ class RuleError(ValueError):
 
 
 @lru_cache(maxsize=8)
-def read_rules(text: str, symptoms: tuple[Symptom, ...]) -> RuleSystem:
+def read_rules(text: str, vocabulary: Vocabulary) -> RuleSystem:
     """Return the rules of a text. Terms may be defined after the rules that use them."""
-    reader = _Reader(symptoms)
+    reader = _Reader(vocabulary)
     statements = sorted(_statements(text), key=lambda each: not each[1].startswith("define"))
     for line, statement in statements:
         try:
@@ -45,7 +45,7 @@ def read_rules(text: str, symptoms: tuple[Symptom, ...]) -> RuleSystem:
             raise RuleError(f"line {line}: {error}") from None
     if not reader.rules:
         raise RuleError("there is no IF-THEN rule")
-    return RuleSystem(symptoms, tuple(reader.rules))
+    return RuleSystem(vocabulary, tuple(reader.rules))
 
 
 def _statements(text: str) -> Iterator[tuple[int, str]]:
@@ -67,7 +67,7 @@ def _statements(text: str) -> Iterator[tuple[int, str]]:
 
 @dataclass
 class _Reader:
-    symptoms: Sequence[Symptom]
+    vocabulary: Vocabulary
     terms: dict[tuple[str, str], Trapezoid] = field(default_factory=dict)
     rules: list[Rule] = field(default_factory=list)
 
@@ -103,14 +103,14 @@ class _Reader:
         if " and " in premise and " or " in premise:
             raise RuleError("AND together with OR can be read in two ways; write separate rules")
         conditions = tuple(map(self._condition, re.split(r",? (?:and|or) ", premise)))
-        outcomes = conclusion.split(" and ")
-        if unknown := [each for each in outcomes if each not in (*DIAGNOSES, REQUIRED)]:
-            raise RuleError(f'after THEN comes malignant, benign or required, not "{unknown[0]}"')
-        diagnoses = [each for each in DIAGNOSES if each in outcomes]
+        outcomes, (one, other) = conclusion.split(" and "), self.vocabulary.diagnoses
+        if unknown := [each for each in outcomes if each not in (one, other, REQUIRED)]:
+            raise RuleError(f'after THEN comes {one}, {other} or required, not "{unknown[0]}"')
+        diagnoses = [each for each in (one, other) if each in outcomes]
         if len(diagnoses) > 1:
-            raise RuleError("a rule cannot say both malignant and benign")
+            raise RuleError(f"a rule cannot say both {one} and {other}")
         if weight is not None and not diagnoses:
-            raise RuleError("only a rule that says malignant or benign has a weight")
+            raise RuleError(f"only a rule that says {one} or {other} has a weight")
         share = 1.0 if weight is None else _amount(weight, "1")
         if not 0 <= share <= 1:
             raise RuleError("a weight is from 0 to 1")
@@ -120,7 +120,8 @@ class _Reader:
     def _condition(self, words: str) -> Condition:
         subject, has_is, predicate = words.partition(" is ")
         if not has_is:
-            raise RuleError(f'"{words}" is no condition; write, for example, "count is above 10"')
+            example = f"{self.vocabulary.symptoms[0].words} is above 10"
+            raise RuleError(f'"{words}" is no condition; write, for example, "{example}"')
         symptom, term = self._symptom(subject), predicate.removeprefix("not ")
         is_negated = term != predicate
         if comparison := _COMPARISON.fullmatch(term):
@@ -137,7 +138,7 @@ class _Reader:
         return Condition(symptom.name, self.terms[symptom.name, term], is_negated)
 
     def _symptom(self, words: str) -> Symptom:
-        by_words = {each.words: each for each in self.symptoms}
+        by_words = {each.words: each for each in self.vocabulary.symptoms}
         if not (symptom := by_words.get(words.removeprefix("the "))):
             raise RuleError(f'"{words}" is not a feature; use {", ".join(by_words)}')
         return symptom

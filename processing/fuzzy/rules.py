@@ -6,12 +6,11 @@ that symptom for the diagnosis. A diagnosis's degree is the weighted mean of its
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from functools import cached_property
+from importlib.resources import files
 
 from processing.records import Interval
 
-Diagnosis = Literal["malignant", "benign"]
-DIAGNOSES: tuple[Diagnosis, ...] = ("malignant", "benign")
 UNDECIDED = "undecided"
 # A rule that makes a mark required does so once it is more true than false.
 TRUE_ENOUGH = 0.5
@@ -33,6 +32,21 @@ class Symptom:
     def words(self) -> str:
         """How rules name it."""
         return self.name.replace("_", " ")
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """What the rules for one kind of finding can say."""
+
+    symptoms: tuple[Symptom, ...]
+    diagnoses: tuple[str, str]
+    """What is looked for, and its opposite."""
+    shipped_file: str = ""
+
+    @cached_property
+    def shipped_rules(self) -> str:
+        """The text of the rules that come with the package."""
+        return (files("processing") / "models" / self.shipped_file).read_text(encoding="utf-8")
 
 
 @dataclass(frozen=True)
@@ -78,7 +92,7 @@ class Rule:
     conditions: tuple[Condition, ...]
     needs_all: bool
     """AND takes the least truth, OR the greatest."""
-    diagnosis: Diagnosis | None
+    diagnosis: str | None
     weight: float = 1.0
     makes_required: bool = False
 
@@ -97,35 +111,33 @@ class Rule:
 class RuleSystem:
     """The rules for one kind of finding."""
 
-    symptoms: tuple[Symptom, ...]
+    vocabulary: Vocabulary
     rules: tuple[Rule, ...]
 
-    def degree(self, diagnosis: Diagnosis, values: Values) -> float:
+    def degree(self, diagnosis: str, values: Values) -> float:
         """Return the weighted mean truth of a diagnosis's rules; 0 if they have no weight."""
         return sum(share for _, share in self.shares(diagnosis, values))
 
-    def degree_over(self, diagnosis: Diagnosis, cuts: Mapping[str, Interval]) -> Interval:
+    def degree_over(self, diagnosis: str, cuts: Mapping[str, Interval]) -> Interval:
         """Return the range of a degree, by interval arithmetic."""
         ranges = [(rule.over(cuts), weight) for rule, weight in self._weights(diagnosis)]
         low, high = (sum(weight * ends[end] for ends, weight in ranges) for end in (0, 1))
         return low, high
 
-    def shares(self, diagnosis: Diagnosis, values: Values) -> list[tuple[Rule, float]]:
+    def shares(self, diagnosis: str, values: Values) -> list[tuple[Rule, float]]:
         """Return what each rule adds to a degree."""
         return [(rule, weight * rule.truth(values)) for rule, weight in self._weights(diagnosis)]
 
     def verdict(self, values: Values) -> str:
         """Return the diagnosis with the higher degree, as readers see them, or `UNDECIDED`."""
-        malignant, benign = (round(self.degree(each, values), DECIMALS) for each in DIAGNOSES)
-        if malignant == benign:
-            return UNDECIDED
-        return "malignant" if malignant > benign else "benign"
+        degrees = {x: round(self.degree(x, values), DECIMALS) for x in self.vocabulary.diagnoses}
+        return max(degrees, key=degrees.__getitem__) if len({*degrees.values()}) > 1 else UNDECIDED
 
     def requiring(self, values: Values) -> list[Rule]:
         """Return the rules by which a mark is always shown."""
         return [r for r in self.rules if r.makes_required and r.truth(values) >= TRUE_ENOUGH]
 
-    def _weights(self, diagnosis: Diagnosis) -> list[tuple[Rule, float]]:
+    def _weights(self, diagnosis: str) -> list[tuple[Rule, float]]:
         own = [rule for rule in self.rules if rule.diagnosis == diagnosis and rule.weight]
         total = sum(rule.weight for rule in own)
         return [(rule, rule.weight / total) for rule in own]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from processing.fuzzy.rules import DIAGNOSES, Condition, RuleSystem, Values
+from processing.fuzzy.rules import Condition, RuleSystem, Values
 from processing.records import Interval
 
 STEP = 0.2
@@ -30,7 +30,8 @@ def rule_influences(system: RuleSystem, findings: Sequence[Values]) -> tuple[Rul
         return ()
 
     def answers(variant: RuleSystem) -> tuple[list[list[float]], list[str]]:
-        degrees = [[variant.degree(each, values) for each in DIAGNOSES] for values in findings]
+        diagnoses = variant.vocabulary.diagnoses
+        degrees = [[variant.degree(each, values) for each in diagnoses] for values in findings]
         return degrees, [variant.verdict(values) for values in findings]
 
     degrees, verdicts = answers(system)

@@ -1,32 +1,40 @@
-"""The shipped mass network and its calibration."""
+"""The shipped mass networks, and all that is fitted after them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 
 from processing import models
-from processing.images import Pixels
+from processing.logistic import Linear
 from processing.network import Network, model_version
 from processing.scores import Calibration
+from processing.settings import MassClassifier, MassFinder, MassOutliner
+
+
+@dataclass(frozen=True)
+class MassScales:
+    """Each method's own, so that any of them can be chosen."""
+
+    certainty: Mapping[MassFinder, Calibration]
+    suspicion: Mapping[MassClassifier, Mapping[MassOutliner, Linear]]
 
 
 @dataclass(frozen=True)
 class MassModel:
-    """A network with its calibration."""
+    """All that the stage has learned, but for the iris filter's rules."""
 
-    network: Network
-    calibration: Calibration
+    detector: Network
+    close_up: Network
+    scales: MassScales
 
     @cached_property
     def version(self) -> str:
         """A digest that changes whenever the model's answers could."""
-        return model_version(self.calibration, weights=self.network.weights)
-
-    def run(self, images: Pixels) -> Pixels:
-        """Map (batch, height, width) to the cells that `masses.encoding` describes."""
-        return self.network.run(images[:, None])
+        return model_version(self.scales, weights=self.detector.weights + self.close_up.weights)
 
 
 @cache
 def shipped_model() -> MassModel:
     """Load the model that comes with the package, once a process."""
-    return MassModel(models.network("masses"), models.parameters("masses", Calibration))
+    networks = models.network("masses"), models.network("close-up")
+    return MassModel(*networks, models.parameters("masses", MassScales))

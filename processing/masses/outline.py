@@ -1,20 +1,19 @@
-"""Outlines: one from many votes, drawn to the margin, and its size."""
+"""Outlines: one from many votes, one around a mask, and their sizes."""
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 from scipy.spatial.distance import pdist
-from scipy.special import softmax
 
-from processing.images import Floats, Mask, Pixels
+from processing.images import Floats, Mask
+from processing.outlines import corner_grid, hull
 
-VERTICES = 32
+VERTICES, TRACED_VERTICES = 32, 48
 # Von Mises concentration: a vote reaches about as far as the network's rays are apart.
 VOTE_CONCENTRATION = 25.0
-# The radii at which a margin is looked for, as multiples of the outline's, and the prior's width.
-# A stronger pull towards edges lowered the Dice coefficient on CBIS-DDSM's validation fifth.
-_STRETCHES, STRETCH_LOG_SIGMA = np.linspace(0.5, 1.6, 34), 0.2
+# Two masses that merely touch share less of the smaller one than this.
+MOST_SHARED = 0.25
 _ANGLES = np.arange(VERTICES) * 2 * np.pi / VERTICES
 UNIT_CIRCLE = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1)
 
@@ -28,28 +27,15 @@ def merged_outline(edge_points: Floats, weights: Floats) -> Floats:
     return np.asarray(centre + UNIT_CIRCLE * (reach @ radii / reach.sum(axis=1))[:, None], float)
 
 
-def drawn_to_margin(outline_px: Floats, image: Pixels, tissue: Mask) -> Floats:
-    """Move each vertex along its radius towards where the image falls off most steeply.
-
-    The network knows roughly how large a mass is, but draws it too round. Pixel centres are at
-    whole coordinates.
-    """
-    centre = outline_px.mean(axis=0)
-    rows_and_columns = (centre + (outline_px - centre) * _STRETCHES[:, None, None]).T[::-1].mT
-    profiles = ndimage.map_coordinates(
-        cv2.GaussianBlur(image, (0, 0), 1.2), rows_and_columns, order=1
+def traced(part: Mask) -> Floats:
+    """Return evenly spaced vertices around a connected mask; pixel centres are whole numbers."""
+    [contour, *_], _ = cv2.findContours(corner_grid(part), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    sigma = min(len(contour) / TRACED_VERTICES / 2, 1.5)
+    points = ndimage.gaussian_filter1d(contour[:, 0] - 0.5, sigma, axis=0, mode="wrap")
+    places = np.arange(TRACED_VERTICES) * len(points) / TRACED_VERTICES
+    return np.column_stack(
+        [np.interp(places, np.arange(len(points)), x, period=len(points)) for x in points.T]
     )
-    # The step down to the air is no margin.
-    is_tissue = ndimage.map_coordinates(
-        cv2.erode(tissue.view(np.uint8), np.ones((13, 13), np.uint8)), rows_and_columns, order=0
-    )
-    fall = ndimage.gaussian_filter(
-        -np.gradient(profiles, axis=0) * is_tissue, (1.5, 1), mode=("nearest", "wrap")
-    )
-    prior = -((np.log(_STRETCHES)[:, None] / STRETCH_LOG_SIGMA) ** 2) / 2
-    stretches = _STRETCHES @ softmax(fall / (np.abs(fall).mean() + 1e-6) + prior, axis=0)
-    smooth = ndimage.gaussian_filter1d(stretches, 0.7, mode="wrap")
-    return np.asarray(centre + (outline_px - centre) * smooth[:, None], float)
 
 
 def encloses(outline: ArrayLike, point: ArrayLike) -> bool:
@@ -61,3 +47,35 @@ def encloses(outline: ArrayLike, point: ArrayLike) -> bool:
 def longest_chord(outline: Floats) -> float:
     """Return the largest distance across a polygon."""
     return float(pdist(outline).max())
+
+
+def middle(outline: Floats) -> Floats:
+    """Return the middle of a polygon's box, which is the same however its vertices are spread."""
+    return np.asarray((outline.min(axis=0) + outline.max(axis=0)) / 2, float)
+
+
+def axes(outline: Floats) -> tuple[float, float]:
+    """Return the longest chord, and the width at a right angle to it."""
+    chords = outline[:, None] - outline
+    x, y = chords[np.unravel_index(np.linalg.norm(chords, axis=-1).argmax(), chords.shape[:2])]
+    length = float(np.hypot(x, y))
+    return length, float(np.ptp(outline @ [-y, x])) / length
+
+
+def area(outline: Floats) -> float:
+    """Return the area of a polygon."""
+    return cv2.contourArea(outline.astype(np.float32))
+
+
+def circularity(outline: Floats) -> float:
+    """Return 1 for a disc, and less for any other shape."""
+    return 4 * np.pi * area(outline) / cv2.arcLength(outline.astype(np.float32), closed=True) ** 2
+
+
+def overlap(first: Floats, second: Floats) -> bool:
+    """Whether two outlines are of one mass: one holds the other's middle, or much of it."""
+    if encloses(first, middle(second)) or encloses(second, middle(first)):
+        return True
+    one, other = hull(first), hull(second)
+    shared, _ = cv2.intersectConvexConvex(one.astype(np.float32), other.astype(np.float32))
+    return shared > MOST_SHARED * min(area(one), area(other))

@@ -3,33 +3,31 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import logit
-from sklearn.linear_model import LogisticRegression
 
 from processing.assessment.curves import curve
 from processing.assessment.scoring import Case, Tally, tally
+from processing.logistic import fit_logistic, log_odds
 from processing.scores import Calibration
 
-# The required point first: one false mark in a four-view study, so that readers keep their trust.
-FALSE_MARKS_PER_IMAGE = {"mass": (0.25, 0.5, 1.0, 2.0, 3.0), "cluster": (0.25, 0.5, 1.0)}
-RAW = Calibration(slope=1.0, intercept=0.0, thresholds=(95.0, 1.0))
-"""Reports far weaker marks than any operating point will."""
+# 0.25 is the default: one false mark in a four-view study, so that readers keep their trust.
+FALSE_MARKS_PER_IMAGE = {"mass": (0.1, 0.25, 0.5, 1.0, 2.0, 3.0), "cluster": (0.25, 0.5, 1.0)}
 
 
 def calibrate(
     kind: str, scale_cases: Sequence[Case], threshold_cases: Sequence[Case]
 ) -> Calibration:
-    """Fit the scale and the thresholds to images that were analysed with `RAW`."""
+    """Fit the scale and the thresholds to images that were analysed with bare logits for scores."""
     hits, false_marks = _logits(tally(scale_cases, kind))
     # Where a lesion is known but has no box, the strongest mark is taken to be on it.
     unlocated = (case.result.marks for case in scale_cases if kind in case.truth.unlocated)
     hits += [_raw_logit(marks[0].score.estimate) for marks in unlocated if marks]
-    regression = LogisticRegression(C=1e6).fit(
-        np.array([*hits, *false_marks])[:, None], [1] * len(hits) + [0] * len(false_marks)
+    fitted = fit_logistic(
+        [{"raw": each} for each in (*hits, *false_marks)],
+        [True] * len(hits) + [False] * len(false_marks),
     )
-    slope, intercept = (
-        round(float(x.item()), 4) for x in (regression.coef_, regression.intercept_)
-    )
+    slope, intercept = fitted.weights["raw"], fitted.intercept
+    if slope <= 0:
+        raise ValueError(f"stronger {kind} marks are no likelier to be true on these images")
     counted = tally(threshold_cases, kind)
     froc = curve(*map(np.array, _logits(counted)), images=len(counted.searched))
     lowest = froc.thresholds[froc.index_at(np.array(FALSE_MARKS_PER_IMAGE[kind]))]
@@ -43,4 +41,4 @@ def _logits(counted: Tally) -> tuple[list[float], list[float]]:
 
 
 def _raw_logit(score: float) -> float:
-    return float(logit(min(score, 99.999) / 100))
+    return log_odds(score / 100)

@@ -7,14 +7,12 @@ from sklearn.linear_model import LogisticRegression
 from processing.assessment.crops import CropCase
 from processing.calcifications.model import ClusterModel, ClusterScales, Suspicion
 from processing.calcifications.stage import ClusterStage
-from processing.calcifications.symptoms import SYMPTOMS
+from processing.calcifications.symptoms import VOCABULARY
 from processing.fuzzy import fitting
-from processing.fuzzy.language import read_rules
 from processing.network import Network
 from processing.scores import Calibration
 from processing.settings import ClusterSettings
 
-TRIMS = (0.01, 0.025, 0.05, 0.1, 0.15, 0.2, 0.25)
 PREAMBLE = """\
 # The fuzzy rules that give each cluster its malignant and its benign degree.
 # To change them, save a copy, name it as rules_file under [analysis.clusters], and try it with
@@ -35,13 +33,6 @@ PREAMBLE = """\
 # DEFINE count IS many: RISING FROM 8 TO 16
 # IF count IS many AND mean contrast IS NOT high THEN required
 #
-# A degree is the weighted mean truth of its rules. "required" makes an optional mark one that is
-# always shown, once the conditions are at least half true.
-#
-# Fitted to {count} clusters, without the outer {trim:.1%} of each diagnosis at either end.
-# A term runs from x1 to x2, and a weight is the incidence level: the share of the diagnosis's
-# cases that lie beyond all of the other's.
-
 """
 
 
@@ -53,13 +44,8 @@ def raw_stage(singles: Network, clusters: Network) -> ClusterStage:
 
 
 def rules(fitted_on: Sequence[CropCase], chosen_on: Sequence[CropCase]) -> str:
-    """Return the rules' text, with the trimming that tells `chosen_on` apart best."""
-    examples, others = _examples(fitted_on), _examples(chosen_on)
-    texts = {trim: fitting.fitted_rules(SYMPTOMS, examples, trim) for trim in TRIMS}
-    best = max(
-        TRIMS, key=lambda trim: fitting.margin_area(read_rules(texts[trim], SYMPTOMS), others)
-    )
-    return PREAMBLE.format(count=len(examples), trim=best) + texts[best]
+    """Return the rules' text."""
+    return PREAMBLE + fitting.chosen_rules(VOCABULARY, _examples(fitted_on), _examples(chosen_on))
 
 
 def suspicion(cases: Sequence[CropCase]) -> Suspicion:

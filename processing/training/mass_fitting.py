@@ -1,4 +1,4 @@
-"""Fits the mass network, with checkpoints and hard negative mining."""
+"""Fits the mass detector, with checkpoints and hard negative mining."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,23 +13,24 @@ from torch.nn.functional import softplus
 from processing.masses import encoding
 from processing.training.descent import Batch, Descent, forward
 from processing.training.mass_network import MassNetwork
-from processing.training.mass_patches import Example, Patch, draw_patch
+from processing.training.mass_patches import Patch, draw_patch
+from processing.training.mass_views import Example
 from processing.training.onnx_export import export
 
 BATCH = 32
-FALSE_MARKS_KEPT = 3
+FALSE_MARKS_KEPT = 4
 
 
 def fit(examples: Sequence[Example], folder: Path, *, steps: int, seed: int = 0) -> Path:
     """Train, or resume from the checkpoint in `folder`, and return the ONNX file's path."""
 
     def draw(rng: np.random.Generator) -> list[Patch]:
-        return [draw_patch(examples[n], rng) for n in rng.integers(len(examples), size=BATCH)]
+        return [draw_patch(examples, rng) for _ in range(BATCH)]
 
     torch.manual_seed(seed)
-    descent = Descent(MassNetwork(), folder, steps=steps, decay=0.997)
+    descent = Descent(MassNetwork(), folder, steps=steps, decay=0.997, peak_rate=1.2e-3)
     for round_ in descent.rounds_left():
-        if round_ >= 2:
+        if round_ >= 1:
             _note_false_marks(descent.averaged, examples[round_ % 2 :: 2])
         descent.run_round(draw, _loss, np.random.default_rng([seed, round_]))
     export(descent.averaged, folder / "masses.onnx", channels=1)

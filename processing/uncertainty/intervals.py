@@ -1,11 +1,14 @@
 """From trials to a standard uncertainty and a coverage interval."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from statistics import fmean
 
 import numpy as np
 
 from processing.records import COMBINED, Quantity, Uncertainty
+
+DECIMALS = 5
 
 Samples = Mapping[str, tuple[float | None, ...]]
 
@@ -34,28 +37,31 @@ def with_samples(quantity: Quantity, samples: Samples, coverage: float) -> Quant
     return replace(quantity, samples=samples, uncertainty=summary)
 
 
-def highest(quantities: Sequence[Quantity], coverage: float) -> Quantity:
-    """Return the maximum of several quantities, taken anew in each trial."""
-    strongest = max(quantities, key=lambda quantity: quantity.estimate)
-    sampled = [quantity.samples for quantity in quantities if quantity.samples]
+def derived(
+    named: Quantity, function: Callable[..., float], inputs: Sequence[Quantity], coverage: float
+) -> Quantity:
+    """Return a function of some quantities, taken anew in each trial, under another's name.
+
+    An input without a value in a trial counts with its estimate.
+    """
+    counts = {source: len(values) for each in inputs for source, values in each.samples.items()}
     samples = {
         source: tuple(
-            max((value for value in trial if value is not None), default=None)
-            for trial in zip(*(each[source] for each in sampled), strict=True)
+            round(function(*trial), DECIMALS)
+            for trial in zip(*(each.trials(source, count) for each in inputs), strict=True)
         )
-        for source in strongest.samples
+        for source, count in counts.items()
     }
-    return with_samples(strongest, samples, coverage)
+    estimate = round(function(*(each.estimate for each in inputs)), DECIMALS)
+    return with_samples(replace(named, estimate=estimate), samples, coverage)
+
+
+def highest(quantities: Sequence[Quantity], coverage: float) -> Quantity:
+    """Return the maximum of several quantities."""
+    strongest = max(quantities, key=lambda quantity: quantity.estimate)
+    return derived(strongest, lambda *values: max(values), quantities, coverage)
 
 
 def mean(quantities: Sequence[Quantity], coverage: float) -> Quantity:
-    """Return the mean of several quantities that never vanish, taken anew in each trial."""
-    first = quantities[0]
-    samples = {
-        source: tuple(
-            np.array([each.samples[source] for each in quantities]).mean(axis=0).round(3).tolist()
-        )
-        for source in first.samples
-    }
-    estimate = round(sum(each.estimate for each in quantities) / len(quantities), 3)
-    return with_samples(replace(first, estimate=estimate), samples, coverage)
+    """Return the mean of several quantities."""
+    return derived(quantities[0], lambda *values: fmean(values), quantities, coverage)

@@ -97,16 +97,24 @@ def test_it_resumes_after_a_kill_and_measures_what_analyze_reports(folder, tmp_p
 
     mammocad("analyze", folder, "--out", tmp_path / "node", *options)
     [document] = (json.loads(path.read_text()) for path in tmp_path.glob("node/*/result.json"))
-    cached = [json.loads(path.read_text())["result"] for path in out.glob("cache/images/*")]
-    reported = list(document["result"]["images"].values())
-    for image in reported:  # what the analysis of the study adds
-        lesions = [each for each in image["findings"] if each["kind"] != "asymmetry"]
-        image["findings"] = [each | {"categories": {}} for each in lesions]
-    assert sorted(map(json.dumps, cached)) == sorted(map(json.dumps, reported))
     [study] = (json.loads(path.read_text()) for path in out.glob("cache/studies/*"))
-    assert [pair["asymmetry"] for pair in study["pairs"]] == [
-        pair["asymmetry"] for pair in document["result"]["pairs"]
-    ]
+    reported = document["result"]
+    assert list(study["images"].values()) == list(reported["images"].values())
+    assert [x["asymmetry"] for x in study["pairs"]] == [x["asymmetry"] for x in reported["pairs"]]
+
+
+def test_the_papers_methods_are_measured_beside_the_networks(folder, tmp_path):
+    rows = (folder / "images.csv").read_text().splitlines()
+    (folder / "images.csv").write_text("\n".join(rows[:1] + rows[2::2]))
+    rows = (folder / "lesions.csv").read_text().splitlines()
+    (folder / "lesions.csv").write_text("\n".join(rows[:3]))
+    assessment, printed = assessed(folder, tmp_path / "out", "--trials", 0, "--methods")
+    methods = [each["settings"]["masses"] for each in assessment["comparisons"]]
+    assert {each["method"] for each in methods} == {"network", "iris", "bayes"}
+    assert {each["classifier"] for each in methods} == {"network", "haralick", "fractal"}
+    assert "With the iris filter:" in printed
+    assert assessment["masses"]["matching"] == {"pairs": 1, "both_true": 1, "one_true": 0}
+    assert 'operating_point = "sensitive"' in (tmp_path / "out" / "report.html").read_text()
 
 
 def test_a_printed_setting_can_be_pasted_compared_and_varied(folder, tmp_path):
@@ -114,7 +122,9 @@ def test_a_printed_setting_can_be_pasted_compared_and_varied(folder, tmp_path):
     first, printed = assessed(folder, out, "--trials", 0, "--false-marks", 0)
     pasted = tmp_path / "pasted.toml"
     pasted.write_text(printed[printed.index("# at most 0 false") :].partition("\n\n")[0])
-    (tmp_path / "blind.toml").write_text("[analysis.masses]\nthreshold = 100")
+    (tmp_path / "blind.toml").write_text(
+        "[analysis.masses]\nthreshold = 100\n[analysis.asymmetry]\nrequired = true"
+    )
     second, _ = assessed(
         *(folder, out, "--trials", 0, "--config", pasted, "--compare", tmp_path / "blind.toml"),
         *("--vary", "breast.skin_level", "--vary", "masses.threshold"),
@@ -122,7 +132,8 @@ def test_a_printed_setting_can_be_pasted_compared_and_varied(folder, tmp_path):
     chosen, configured = masses(first)["operating_points"][-1], masses(second)["froc"]["configured"]
     assert chosen | {"name": "configured"} == configured
     differences = {
-        each["figure"]: each["second_minus_first"] for each in second["comparison"]["differences"]
+        each["figure"]: each["second_minus_first"]
+        for each in second["comparisons"][0]["differences"]
     }
     assert differences["mass: sensitivity, as configured"]["value"] == pytest.approx(
         -2 / 3, abs=1e-3
@@ -132,7 +143,7 @@ def test_a_printed_setting_can_be_pasted_compared_and_varied(folder, tmp_path):
         "breast.skin_level",
     ]
     page = (out / "report.html").read_text()
-    assert "Two configurations" in page
+    assert "With the second configuration" in page
     assert "Which parameters matter" in page
 
 
@@ -198,7 +209,10 @@ def test_the_shipped_model_meets_its_floor_on_inbreast(tmp_path):
         p["false_rate"]: p["sensitivity"]["value"] for p in masses(assessment)["froc"]["points"]
     }
     assert assessment["counts"]["analysed"] == 160
-    assert sensitivities[1] >= 0.85
+    assert sensitivities[0.5] >= 0.92
+    assert sensitivities[1] >= 0.95
+    assert masses(assessment)["marking"]["marks_per_image_without"]["value"] <= 0.4
+    assert masses(assessment)["malignancy"]["roc"]["area"]["value"] >= 0.8
     breasts = next(each for each in assessment["density"] if each["level"] == "breast")
     assert breasts["refitted_kappa"]["value"] >= 0.45
     marking = assessment["performance"]["kinds"]["cluster"]["marking"]

@@ -9,6 +9,7 @@ import pytest
 from pydicom import dcmread
 
 from node.datasets.synthetic import synthetic_study
+from processing.lesions import calibration_key
 from processing.settings import AnalysisSettings
 from tests.support import needs
 from tests.support.answers import answer, items, objects, value
@@ -77,6 +78,16 @@ def cluster():
     return result
 
 
+def mass_in_two_views():
+    model = calibration_key(AnalysisSettings())
+    site = {"model": model, "certainty": 1, "suspicion": 1, "intercept": -3}
+    result = answer(study()[1::2], AnalysisSettings(trials=2, masses={"calibration": site}))
+    [mass] = items(objects(result, "cad-sr")[0], "Composite Feature")
+    assert 0 < value(mass, "Probability of cancer") < 100
+    assert items(mass, "Shape")
+    return result
+
+
 def non_latin_name():
     header = sample("ge_ds_processing_utf8_header")
     return answer([left_cc(SpecificCharacterSet="ISO_IR 192", PatientName=str(header.PatientName))])
@@ -86,6 +97,7 @@ ENDINGS = {
     "findings": findings,
     "asymmetry": asymmetry_beside_implants,
     "cluster": cluster,
+    "two views": mass_in_two_views,
     "none": nothing_found,
     "partial failure": partial_failure_revised,
     "total failure": lambda: answer([truncated(left_cc())]),

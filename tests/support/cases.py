@@ -17,12 +17,13 @@ def lesion(x, y, kind="mass", **more):
     return Lesion(kind, Box(x - 10, y - 10, x + 10, y + 10), **more)
 
 
-def mark(x, y, score, trials=()):
+def mark(x, y, score, trials=(), suspicion=0.5):
     outline = ((x - 5, y - 5), (x + 5, y - 5), (x + 5, y + 5), (x - 5, y + 5))
     quantity = Quantity(
         "score", "%", score, THRESHOLD, samples={COMBINED: trials} if trials else {}
     )
-    return Finding("mass-1", "mass", Geometry((x, y), outline), (quantity,), int(score < THRESHOLD))
+    quantities = quantity, Quantity("suspicion", "1", suspicion)
+    return Finding("mass-1", "mass", Geometry((x, y), outline), quantities, int(score < THRESHOLD))
 
 
 def case(lesions=(), marks=(), failed=False, **truth):

@@ -11,6 +11,7 @@ from processing.phantom import phantom
 from processing.pipeline import analyse_image
 from processing.study import analyse_study
 from processing.views import Exposure, Given, View
+from tests.support.cases import mark
 from tests.support.images import NO_TRIALS
 
 Y_MM, X_MM = (np.indices((500, 375)) + 0.5) * GRID_MM
@@ -37,6 +38,18 @@ def view_of(name, pixels, settings=NO_TRIALS):
 @cache
 def phantom_view(name, mass_mm=None, seed=1, settings=NO_TRIALS):
     return view_of(name, pixels_of(name.split()[1], mass_mm, seed), settings)
+
+
+def marked(name, *offsets_mm, score=90, **more):
+    """A view with masses so far behind the nipple, and so far towards the axilla."""
+    view = phantom_view(name)
+    frame, patch = view.tissue.frame, view.tissue.patch
+    places = [frame.placed(np.array(frame.depth_mm - back - 1j * up)) for back, up in offsets_mm]
+    findings = tuple(
+        replace(mark(*patch.in_source(place)[0], score, **more), id=f"mass-{number}")
+        for number, place in enumerate(places, 1)
+    )
+    return replace(view, result=replace(view.result, findings=findings))
 
 
 def retaken(view, /, key=None, **exposure):

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from node.datasets.arrays import load_mammogram
 from node.datasets.folder import read_folder, true_anatomy
+from node.results.vocabulary import CATEGORIES
 from processing.anatomy.breast import GRID_MM, find_breast
 from processing.anatomy.frame import Frame
 from processing.anatomy.implant import find_implant
@@ -72,7 +73,7 @@ def test_a_tile_of_a_breast_is_searched_but_gets_no_density_nipple_or_position(t
     view = view_of(f"L {name}", pixels_of(name, mass_mm=(40, 110))[tile])
     result = studied(view, phantom_view(f"R {name}"))
     assert (view.result.density, view.result.anatomy.nipple) == (None, None)
-    assert result.images[view.key].findings[0].categories == {"side": "left"}
+    assert result.images[view.key].findings[0].categories.keys() & CATEGORIES == {"side"}
     for outcome in (result.compositions[1].outcome, result.pairs[name == "MLO"].outcome):
         assert outcome.status is Status.SKIPPED
         assert "only part of the breast" in outcome.reason

@@ -13,7 +13,7 @@ from processing.asymmetry.alignment import Alignment
 from processing.asymmetry.gabor import STEP_DEG, rose
 from processing.asymmetry.regions import Candidate, RegionMatcher
 from processing.asymmetry.svm import fit_svm, shipped_svms
-from processing.masses.network import MOST_MARKS
+from processing.masses import MOST_MARKS
 from processing.pipeline import analyse_image, failed_image
 from processing.records import Status
 from processing.settings import AnalysisSettings, AsymmetrySettings, Profile, Tuning

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from processing.masses.encoding import RAY_DIRECTIONS
-from processing.masses.outline import UNIT_CIRCLE, drawn_to_margin, longest_chord, merged_outline
+from processing.masses.outline import UNIT_CIRCLE, area, axes, merged_outline, middle, traced
 from processing.training.mass_patches import ray_lengths
 
 OFFSETS = st.tuples(st.floats(-8, 8), st.floats(-8, 8))
@@ -20,15 +20,16 @@ def test_the_rays_that_training_asks_for_give_the_outline_back(offsets):
     np.testing.assert_allclose(np.hypot(*(outline - 50).T), 20, atol=0.5)
 
 
-def test_a_round_guess_is_drawn_to_an_oval_margin():
+@given(st.floats(0, np.pi), st.floats(15, 40), st.floats(0.4, 0.9))
+def test_an_ellipse_is_traced_with_its_own_axes_and_area(angle, radius, ratio):
     y, x = np.indices((101, 101)) - 50
-    oval = (np.hypot(x / 24, y / 16) < 1).astype(np.float32)
-    outline = drawn_to_margin(50 + 20 * UNIT_CIRCLE, oval, np.ones(oval.shape, bool))
-    assert np.ptp(outline, axis=0) == pytest.approx([48, 32], abs=2.5)
-    assert longest_chord(outline) == pytest.approx(48, abs=2.5)
+    turned = (x + 1j * y) * np.exp(1j * angle)
+    mask = np.hypot(turned.real, turned.imag / ratio) <= radius
+    outline = traced(mask)
+    assert axes(outline) == pytest.approx([2 * radius, 2 * radius * ratio], abs=1.6)
+    assert area(outline) == pytest.approx(mask.sum(), rel=0.06)
+    assert middle(outline) == pytest.approx([50, 50], abs=0.3)
 
 
-def test_the_skin_line_is_not_taken_for_a_margin():
-    tissue = np.indices((101, 101))[1] < 78
-    outline = drawn_to_margin(50 + 20 * UNIT_CIRCLE, tissue.astype(np.float32), tissue)
-    assert outline[:, 0].max() < 73
+def test_even_one_pixel_has_an_area():
+    assert area(traced(np.eye(1, dtype=bool))) == pytest.approx(1, abs=0.05)

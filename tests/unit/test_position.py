@@ -1,7 +1,5 @@
 """Side, depth, quadrant and clock position."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,8 +7,7 @@ from hypothesis import strategies as st
 
 from node.results.vocabulary import CATEGORIES
 from processing.anatomy.position import clock_position
-from tests.support.cases import mark
-from tests.support.studies import phantom_view, retaken, studied
+from tests.support.studies import marked, retaken, studied
 
 
 @given(hour=st.integers(1, 12), side=st.sampled_from("RL"), radius_mm=st.floats(11, 80))
@@ -37,15 +34,6 @@ def test_a_place_on_the_clock_is_recovered_from_its_two_projections(hour, side, 
 def test_quadrants(side, cc_mm, mlo_mm, quadrant, clock):
     position = clock_position(side, cc_mm, mlo_mm)
     assert (position.get("quadrant"), position["clock"]) == (quadrant, clock)
-
-
-def marked(name, *offsets_mm):
-    """Offsets are behind the nipple, and towards the axilla."""
-    view = phantom_view(name)
-    frame, patch = view.tissue.frame, view.tissue.patch
-    places = [frame.placed(np.array(frame.depth_mm - back - 1j * up)) for back, up in offsets_mm]
-    findings = tuple(mark(*patch.in_source(place)[0], score=90) for place in places)
-    return replace(view, result=replace(view.result, findings=findings))
 
 
 def position(*views):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from pydicom import uid
 
+from node.reports import drawing
 from node.results import answer as answer_module
 from node.results.document import read_document, write_document
 from node.results.envelope import kept_header
@@ -54,8 +55,10 @@ def test_the_cad_sr_points_each_mark_at_its_own_image(result):
         for mark in image.marks
         if mark.kind == "mass"
     ]
-    assert marks
-    for (sop_uid, mark), finding in zip(marks, findings(report, MASS), strict=True):
+    written = {value(each, "Tracking Identifier"): each for each in findings(report, MASS)}
+    assert len(findings(report, MASS)) == len(marks) > 0
+    for sop_uid, mark in marks:
+        finding = written[f"{result.document.images[sop_uid].label} {mark.name}"]
         position = items(finding, "Center")[0].ContentSequence[0].ReferencedContentItemIdentifier
         assert library[position[2] - 1].ReferencedSOPSequence[0].ReferencedSOPInstanceUID == sop_uid
         assert value(finding, "Center") == pytest.approx(mark.geometry.centre)
@@ -74,13 +77,34 @@ def test_another_reader_finds_the_measurements_by_the_cad_srs_tracking_uid(image
     [group] = report.content.get_planar_roi_measurement_groups(
         tracking_uid=value(finding, "Tracking Unique Identifier")
     )
-    diameter, measured = mark.quantity("diameter"), group.get_measurements()[1][0]
-    spread = diameter.uncertainty
-    assert measured.value == diameter.estimate
+    long_axis, measured = mark.quantity("long_axis"), group.get_measurements()[2][0]
+    spread = long_axis.uncertainty
+    assert measured.value == long_axis.estimate
     assert value(measured, "Standard uncertainty") == spread.standard
     assert value(measured, "Lower end of shortest coverage interval") == spread.low
     assert value(measured, "Upper end of shortest coverage interval") == spread.high
     assert value(measured, "Coverage probability") == 90
+
+
+def test_a_mass_in_two_views_is_one_composite_feature(result):
+    [report] = objects(result, "cad-sr")
+    [mass] = (x for x in items(report, "Composite Feature") if findings(x, MASS))
+    assert mass.ConceptCodeSequence[0].CodeMeaning == "Mammographic breast mass"
+    assert value(mass, "Composite type") == "Target Content Items are related spatially"
+    assert [value(each, "Tracking Identifier") for each in findings(mass, MASS)] == [
+        "L CC mass 1",
+        "L MLO mass 1",
+    ]
+    assert value(mass, "Long axis") >= value(mass, "Short axis") > 10
+
+
+def test_each_breast_and_the_study_have_their_suspicion_in_the_measurements(result):
+    groups = items(objects(result, "measurements")[0], "Measurement Group")
+    written = {value(each, "Tracking Identifier"): each for each in groups}
+    right, left = (each.score.estimate for each in result.document.result.breasts)
+    assert right < left
+    for label, score in (("right", right), ("left", left), ("study", left)):
+        assert value(written[f"{label} suspicion"], "Suspicion score") == score
 
 
 def test_a_weaker_mark_is_optional_and_is_not_drawn():
@@ -147,7 +171,8 @@ def test_captures_cannot_be_taken_for_views(result):
 
 
 @pytest.mark.parametrize(("side", "orientation"), [("L", ["A", "R"]), ("R", ["A", "L"])])
-def test_the_drawn_mark_surrounds_the_mass_without_touching_it(side, orientation):
+def test_the_drawn_mark_surrounds_the_mass_without_touching_it(side, orientation, monkeypatch):
+    monkeypatch.setattr(drawing, "MOST_HEIGHT_PX", 4096)  # or more words would shrink the picture
     image = left_cc(ImageLaterality=side, PatientOrientation=orientation)
     marked, plain = (
         objects(answer([image], each), "captures")[0]

@@ -12,14 +12,17 @@ from hypothesis import strategies as st
 
 from node.config import load_config
 from node.errors import InputError
-from processing.calcifications.symptoms import RULES_FILE, SYMPTOMS, shipped_rules
+from processing.calcifications.symptoms import VOCABULARY
 from processing.fuzzy import fitting, judging, variables
 from processing.fuzzy.language import MOST_LINES, RuleError, read_rules
-from processing.fuzzy.rules import DIAGNOSES, Symptom, Trapezoid
+from processing.fuzzy.rules import Symptom, Trapezoid, Vocabulary
 from processing.fuzzy.sensitivity import rule_influences
 from processing.records import Finding, Geometry, Quantity
 
-TWO = (Symptom("count", "1", is_systematic=True), Symptom("hull_area", "mm2"))
+DIAGNOSES = ("malignant", "benign")
+TWO = Vocabulary(
+    (Symptom("count", "1", is_systematic=True), Symptom("hull_area", "mm2")), DIAGNOSES
+)
 RULES = """\
 DEFINE count IS high: RISING FROM 4 TO 14
 DEFINE count IS low: FALLING FROM 4 TO 14
@@ -138,10 +141,10 @@ def test_any_jumble_is_read_or_refused_clearly(words):
 
 
 def test_the_copy_in_config_is_the_shipped_one_and_its_examples_work():
-    copy = (Path(__file__).parents[2] / "config" / RULES_FILE).read_text()
-    assert copy == shipped_rules()
-    extended = read_rules(re.sub(r"^# (IF|DEFINE) ", r"\1 ", copy, flags=re.M), SYMPTOMS)
-    assert len(extended.rules) == 2 * len(SYMPTOMS) + 3
+    copy = (Path(__file__).parents[2] / "config" / VOCABULARY.shipped_file).read_text()
+    assert copy == VOCABULARY.shipped_rules
+    extended = read_rules(re.sub(r"^# (IF|DEFINE) ", r"\1 ", copy, flags=re.M), VOCABULARY)
+    assert len(extended.rules) == 2 * len(VOCABULARY.symptoms) + 3
 
 
 def test_a_rules_file_is_found_beside_the_configuration(tmp_path):
@@ -155,17 +158,22 @@ def test_a_rules_file_is_found_beside_the_configuration(tmp_path):
 
 def test_memberships_and_incidence_levels_follow_equation_2():
     benign, malignant = np.arange(0.0, 10), np.arange(6.0, 26)
-    fit = fitting.separation(TWO[0], malignant, benign, trim=0)
+    fit = fitting.separation(TWO.symptoms[0], {"malignant": malignant, "benign": benign}, trim=0)
     assert (fit.x1, fit.x2, fit.high) == (6, 9, "malignant")
     assert fit.incidence == {"malignant": 16 / 20, "benign": 6 / 10}
-    mirrored = fitting.separation(TWO[0], -malignant, -benign, trim=0)
+    mirrored = fitting.separation(
+        TWO.symptoms[0], {"malignant": -malignant, "benign": -benign}, trim=0
+    )
     assert (mirrored.x1, mirrored.x2, mirrored.low) == (-9, -6, "malignant")
     assert mirrored.incidence == fit.incidence
 
 
 def test_one_outlier_silences_a_symptom_until_it_is_trimmed():
     benign, malignant = np.append(np.arange(40.0), 999), np.arange(30.0, 70)
-    levels = [fitting.separation(TWO[0], malignant, benign, t).incidence for t in (0, 0.05)]
+    levels = [
+        fitting.separation(TWO.symptoms[0], {"malignant": malignant, "benign": benign}, t).incidence
+        for t in (0, 0.05)
+    ]
     assert levels[0]["malignant"] == 0
     assert levels[1]["malignant"] > 0.7
 

@@ -71,7 +71,7 @@ def test_an_asymmetry_is_optional_and_not_drawn_until_it_is_turned_on(images, re
     shown = answer(images, TURNED_ON)
     for each, intent in ((result, "Presentation Optional"), (shown, "Presentation Required")):
         [report] = objects(each, "cad-sr")
-        composite, _ = items(report, "Composite Feature")
+        _mass, composite, _ = items(report, "Composite Feature")
         denser, matching = items(composite, "Single Image Finding")
         assert value(composite, "Rendering Intent").startswith(intent)
         assert value(denser, "Rendering Intent").startswith(intent)

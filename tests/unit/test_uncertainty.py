@@ -133,7 +133,7 @@ def test_trials_leave_the_estimate_alone_and_both_sources_move_a_mass():
     )
     assert [q.estimate for q in plain.quantities] == [q.estimate for q in tried.quantities]
     assert plain.score.uncertainty is None
-    shares = tried.quantity("diameter").uncertainty.by_source
+    shares = tried.quantity("long_axis").uncertainty.by_source
     assert shares["model"] > shares["noise"] > 0
 
 

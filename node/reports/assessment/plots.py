@@ -12,6 +12,7 @@ from processing.assessment.blocks import BlockMeasure
 from processing.assessment.detection import Froc, Point
 from processing.assessment.discrimination import Roc
 from processing.assessment.influence import Influence
+from processing.assessment.malignancy import Reliability
 from processing.assessment.pair_fitting import PairDegree
 from processing.records import Interval
 
@@ -55,6 +56,20 @@ def area_plot(roc: Roc) -> bytes:
         axes.axvline(end, color=MEASUREMENT, linestyle="--", linewidth=1)
     axes.axvline(roc.area.value or 0, color=INK)
     axes.locator_params(nbins=3)
+    return _svg(figure)
+
+
+def reliability_plot(reliability: Reliability, forecast: str) -> bytes:
+    """Draw the share of malignant marks against what was forecast for them."""
+    figure, axes = _figure(NARROW, forecast, "Share malignant")
+    axes.plot([0, 1], [0, 1], color="grey", linewidth=0.6, linestyle=":")
+    bins = reliability.bins
+    for each in (each for each in bins if each.share_malignant.sampling):
+        ends = np.array(each.share_malignant.sampling)
+        axes.plot([each.mean_forecast] * 2, ends, color=SAMPLING, linewidth=4)
+    points = np.array([(x.mean_forecast, x.share_malignant.value) for x in bins], float)
+    axes.plot(*points.T, "o-", color=INK, markersize=3.5)
+    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     return _svg(figure)
 
 

@@ -10,12 +10,15 @@ from node.datasets.cohort import AnatomyAgreement
 from processing.assessment.comparison import Difference
 from processing.assessment.grading import Grading
 from processing.assessment.influence import Influence
+from processing.assessment.mass_figures import MassFigures
 from processing.assessment.overlap import PartAgreement
 from processing.assessment.pairs import PairPerformance
 from processing.assessment.performance import Choices, Performance
 from processing.fuzzy.sensitivity import RuleInfluence
 from processing.records import Algorithm
 from processing.settings import AnalysisSettings
+
+SECOND = "the second configuration"
 
 
 @dataclass(frozen=True)
@@ -37,10 +40,16 @@ class Counts:
 
 @dataclass(frozen=True)
 class Comparison:
-    """A second configuration beside the first."""
+    """Another configuration beside the first."""
 
+    name: str
     settings: AnalysisSettings
     differences: tuple[Difference, ...]
+
+    @property
+    def is_users_own(self) -> bool:
+        """Whether it came from a file, so that its name does not say what differs."""
+        return self.name == SECOND
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,6 +69,7 @@ class Assessment:
     split: str | None
     choices: Choices
     performance: Performance
+    masses: MassFigures
     anatomy: tuple[PartAgreement, ...]
     density: tuple[Grading, ...]
     asymmetry: PairPerformance | None
@@ -67,4 +77,4 @@ class Assessment:
     influences: tuple[Influence, ...]
     rule_influences: Mapping[str, tuple[RuleInfluence, ...]]
     """By kind, for those that rules judge."""
-    comparison: Comparison | None
+    comparisons: tuple[Comparison, ...]

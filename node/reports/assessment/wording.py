@@ -1,12 +1,15 @@
 """An assessment's figures in words, the same on the page and in the terminal."""
 
+import json
 from collections.abc import Iterator
 
-from node.reports.assessment.record import Assessment
+from node.reports.assessment.record import Assessment, Comparison
 from node.results.vocabulary import KINDS
 from node.results.wording import counted
+from processing.assessment.comparison import Difference
 from processing.assessment.detection import OperatingPoint
 from processing.assessment.discrimination import MALIGNANT, Roc
+from processing.assessment.malignancy import Reliability, SiteFit
 from processing.assessment.overlap import PartAgreement
 from processing.assessment.pairs import PairPerformance
 from processing.assessment.performance import KindPerformance
@@ -55,6 +58,32 @@ def setting(kind: str, point: OperatingPoint) -> str:
     return f"[analysis.{KINDS[kind].plural}]\nthreshold = {point.threshold:g}"
 
 
+def site_text(site: SiteFit) -> str:
+    """Say what a site's calibration rests on."""
+    brier = _brier(site.reliability)
+    return f"Probability of cancer, fitted to {site.marks} marks; cross-validated {brier}"
+
+
+def site_setting(site: SiteFit) -> str:
+    """Return a site's calibration as lines for the node's configuration."""
+    lines = (f"{name} = {json.dumps(value)}" for name, value in site.calibration)
+    return "\n".join(["[analysis.masses.calibration]", *lines])
+
+
+def changed(comparison: Comparison) -> list[Difference]:
+    """Leave out the figures that are the same on every resample."""
+    gaps = ((each, each.second_minus_first) for each in comparison.differences)
+    return [each for each, gap in gaps if gap.value or gap.sampling]
+
+
+def differences(comparison: Comparison) -> list[str]:
+    """Return each figure under the other configuration, and its paired difference."""
+    return [
+        f"{each.figure}: {figure(each.second)}, {with_sampling(each.second_minus_first, '+.2f')}"
+        for each in changed(comparison)
+    ] or ["no figure changes"]
+
+
 def overlap_text(agreement: PartAgreement) -> str:
     """Say how well one part is outlined."""
     return (
@@ -79,7 +108,7 @@ def warnings(assessment: Assessment) -> Iterator[str]:
     if counts.outvoted_marks:
         yield f"Readers' marks that were outvoted, and left out: {counts.outvoted_marks}."
     for kind, each in assessment.performance.kinds.items():
-        if each.froc.configured.images and not each.images_without_lesion:
+        if each.froc.configured.images and not each.marking.images_without_lesion:
             yield f"No image is known to have no {kind}; false marks may differ on such images."
 
 
@@ -88,6 +117,12 @@ def findings(assessment: Assessment) -> Iterator[str]:
     performance = assessment.performance
     for kind, each in performance.kinds.items():
         yield from _kind_findings(KINDS[kind].plural, each)
+        yield from _character_findings(KINDS[kind].plural, each)
+    if (matched := assessment.masses.matching).pairs:
+        yield (
+            f"Of the masses matched across two views ({matched.pairs}), {matched.both_true} have "
+            f"both marks on a lesion, and {matched.one_true} only one."
+        )
     for outcome in (*performance.kinds, MALIGNANT):
         by_level = {roc.level: roc for roc in performance.rocs if roc.outcome == outcome}
         per_breast = by_level.get("breast") if outcome == MALIGNANT else None
@@ -122,11 +157,45 @@ def _kind_findings(plural: str, performance: KindPerformance) -> Iterator[str]:
     if marking.images_with_lesion and performance.images_left_out:
         share = with_sampling(marking.share_marked, ".0%")
         yield f"Of the images with {plural} ({marking.images_with_lesion}), {share} get a mark."
+    if marking.images_without_lesion:
+        yield (
+            f"Images without {plural} ({marking.images_without_lesion}) get "
+            f"{with_sampling(marking.marks_per_image_without)} such marks each."
+        )
     if marking.benign_images:
         yield (
             f"Images of BI-RADS 1 or 2 without {plural} ({marking.benign_images}) get "
             f"{with_sampling(marking.marks_per_benign_image)} such marks each."
         )
+
+
+def _character_findings(plural: str, performance: KindPerformance) -> Iterator[str]:
+    if outlines := performance.outlines:
+        yield (
+            f"On the traced {plural} that it finds ({outlines.found}; {outlines.missed} missed), "
+            f"the outline has a Dice coefficient of {with_sampling(outlines.dice)}, and a disc of "
+            f"its size {with_sampling(outlines.disc_dice)}."
+        )
+    if known := performance.malignancy:
+        yield (
+            f"Among the {plural} that it finds ({known.roc.positives + known.roc.negatives}; "
+            f"{known.missed} missed, {known.missed_malignant} of them malignant), suspicion tells "
+            f"the malignant ones with an ROC area of {with_sampling(known.roc.area)}, and size "
+            f"alone with {with_sampling(known.size_area)}; {_brier(known.reliability)}."
+        )
+    for each in performance.terms:
+        yield (
+            f"It names a {each.name} for {each.named} of {each.lesions} described {plural}; "
+            f"{each.agreeing} agree with the reader, as the commonest term would "
+            f"for {each.agreeing_by_commonest}."
+        )
+
+
+def _brier(reliability: Reliability) -> str:
+    return (
+        f"Brier score {with_sampling(reliability.brier, '.3f')}, "
+        f"against {reliability.brier_of_prevalence:.3f} for the prevalence alone"
+    )
 
 
 def _tissue_findings(assessment: Assessment) -> Iterator[str]:

@@ -16,7 +16,15 @@ from node.reports.assessment import gallery, plots, wording
 from node.reports.assessment.record import Assessment
 from node.reports.picture import Picture
 from node.results.vocabulary import KINDS
-from processing.assessment import blocks, influence, overlap, pair_fitting, reference, resampling
+from processing.assessment import (
+    blocks,
+    influence,
+    malignancy,
+    overlap,
+    pair_fitting,
+    reference,
+    resampling,
+)
 from processing.assessment.scoring import Case
 from processing.fuzzy import sensitivity
 
@@ -84,6 +92,7 @@ def _page(assessment: Assessment, pictures: Mapping[int, Picture]) -> str:
         plots=plots,
         gallery=gallery,
         blocks=blocks,
+        malignancy=malignancy,
         overlap=overlap,
         pair_fitting=pair_fitting,
         influence=influence,
@@ -139,7 +148,7 @@ def _case_rows(cohort: Cohort, cases: Sequence[Case]) -> Iterator[Row]:
             "density": truth.density,
             "findings": "" if truth.kinds is None else "|".join(sorted(truth.kinds)) or "none",
             "malignant": "" if truth.is_malignant is None else int(truth.is_malignant),
-            "score": result.score.estimate if result.score else "",
+            "suspicion": result.score.estimate if result.score else "",
             "cad_density": result.density.category if result.density else "",
             "percent_dense": result.density.percent.estimate if result.density else "",
             "required_marks": len(result.required_marks) if result.was_searched else "",

@@ -1,0 +1,106 @@
+"""One look at a window: each method's reading of it, made when it is first asked for."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from processing.fuzzy.fitting import margin
+from processing.images import Floats
+from processing.logistic import Features
+from processing.masses import bayes, contours, detector, features, iris
+from processing.masses.candidates import Candidate
+from processing.masses.close_up import ASSESSED, MALIGNANT, MASS
+from processing.masses.model import MassModel
+from processing.masses.outline import area, overlap
+from processing.masses.reader import CloseUp, read_close_up
+from processing.masses.view import MassView
+from processing.settings import MassClassifier, MassFinder, MassOutliner, MassSettings
+from processing.stage import Window
+
+# The close-up network's share of a mark's logit; the detector has the rest.
+CLOSE_UP_SHARE = 0.45
+# Spreads the margin between the two degrees about as widely as the logits of the other methods.
+IRIS_LOGITS = 4.0
+
+
+@dataclass(frozen=True)
+class Look:
+    """Methods that need the same reading share it."""
+
+    window: Window
+    model: MassModel
+    settings: MassSettings
+
+    @cached_property
+    def candidate(self) -> Candidate:
+        """What the configured method finds."""
+        found = FINDERS[self.settings.method](self)
+        return replace(found, logit=found.logit + self.window.prior_logit)
+
+    @cached_property
+    def outline_mm(self) -> Floats:
+        """The configured method's outline."""
+        return OUTLINERS[self.settings.outline](self)
+
+    @cached_property
+    def close_up(self) -> CloseUp:
+        """The close-up network's reading."""
+        return read_close_up(self.model.close_up, MassView.in_poses(self.window))
+
+    @cached_property
+    def sighting(self) -> iris.Sighting:
+        """The iris filter's reading."""
+        return iris.read(self.window)
+
+    def repeats(self, other: "Look") -> bool:
+        """Whether both are one mass, as it was found or as it is outlined."""
+        return self.candidate.overlaps(other.candidate) or overlap(
+            self.outline_mm, other.outline_mm
+        )
+
+
+def _by_networks(look: Look) -> Candidate:
+    found = detector.read(look.model.detector, look.window, look.settings)
+    logit = found.logit + CLOSE_UP_SHARE * (look.close_up.logits[MASS] - found.logit)
+    return replace(found, logit=logit)
+
+
+def _by_iris(look: Look) -> Candidate:
+    sighting = look.sighting
+    return Candidate(
+        IRIS_LOGITS * margin(look.settings.rule_system, sighting.symptoms), sighting.outline_mm
+    )
+
+
+def _network_features(look: Look, outline_mm: Floats) -> Features:
+    logits = look.close_up.logits
+    benign, malignant = (logits[name] for name in ASSESSED)
+    return {
+        "malignant": logits[MALIGNANT],
+        "assessed": (malignant - benign) / 2,
+        "log_area": float(np.log(area(outline_mm))),
+    }
+
+
+FINDERS: Mapping[MassFinder, Callable[[Look], Candidate]] = {
+    "network": _by_networks,
+    "iris": _by_iris,
+    "bayes": lambda look: bayes.read(look.window),
+}
+OUTLINERS: Mapping[MassOutliner, Callable[[Look], Floats]] = {
+    "network": lambda look: look.close_up.outline_mm,
+    "region-growing": lambda look: contours.region_growing(
+        MassView.of(look.window, contours.SIDE_PX)
+    ),
+    "own": lambda look: look.candidate.outline_mm,
+    "chan-vese": lambda look: contours.chan_vese(MassView.of(look.window, contours.SIDE_PX)),
+}
+FEATURES: Mapping[MassClassifier, Callable[[Look, Floats], Features]] = {
+    "network": _network_features,
+    "haralick": lambda look, outline: features.geometric_and_haralick(
+        MassView.of(look.window), outline
+    ),
+    "fractal": lambda look, outline: features.fractal(MassView.of(look.window), outline),
+}
