@@ -22,7 +22,6 @@ from node.results.envelope import item
 from node.results.vocabulary import (
     COMPOSITION,
     DENSITIES,
-    DESCRIPTORS,
     KINDS,
     QUANTITIES,
     UNITS,
@@ -109,9 +108,9 @@ class _Image:
             _rendering_intent(finding, algorithm),
             *content.tracking(self.document, {self.sop_uid: finding}),
             *algorithm_identification(PROPERTY, algorithm),
-            *_properties(finding, preceding_geometry=True),
+            *_quantities(finding, preceding_geometry=True),
             *self._geometry(finding.geometry),
-            *_properties(finding, preceding_geometry=False),
+            *_quantities(finding, preceding_geometry=False),
             *(self._part(child, algorithm) for child in finding.children if finding.is_required),
         )
 
@@ -233,11 +232,9 @@ def _rendering_intent(finding: Finding, algorithm: Algorithm) -> Dataset:
     return coded(MODIFIER, _RENDERING_INTENT, _OPTIONAL, point)
 
 
-def _properties(finding: Finding, *, preceding_geometry: bool) -> Iterator[Dataset]:
-    for name in KINDS[finding.kind].in_cad_sr:
-        if name in finding.categories and not preceding_geometry:
-            concept, terms = DESCRIPTORS[name]
-            yield coded(PROPERTY, concept, terms[finding.categories[name]])
-        elif name in finding.estimates and QUANTITIES[name].precedes_geometry == preceding_geometry:
-            quantity = finding.quantity(name)
-            yield number(PROPERTY, QUANTITIES[name].code, quantity.estimate, UNITS[quantity.unit])
+def _quantities(finding: Finding, *, preceding_geometry: bool) -> Iterator[Dataset]:
+    names = (name for name in KINDS[finding.kind].in_cad_sr if name in finding.estimates)
+    for quantity in map(finding.quantity, names):
+        measure = QUANTITIES[quantity.name]
+        if measure.precedes_geometry == preceding_geometry:
+            yield number(PROPERTY, measure.code, quantity.estimate, UNITS[quantity.unit])

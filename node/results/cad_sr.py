@@ -70,12 +70,11 @@ def cad_sr(document: Document, headers: Mapping[str, Dataset]) -> list[Dataset]:
 def _findings_summary(document: Document) -> Dataset:
     """TID 4001, with the body of TID 4002. Anatomy and density do not count as findings."""
     has_marks = any(image.marks for image in document.result.images.values())
-    # A finding's template has no row for words, nor for what rules make of it.
+    # A finding's template has no row for words, intervals or suspicion.
     lines = wording.summary(document) + [
         f"{document.images[sop_uid].label}: {wording.explained_text(mark)}"
         for sop_uid, image in document.result.images.items()
         for mark in image.required_marks
-        if mark.explanation
     ]
     return coded(
         CONTAINS,

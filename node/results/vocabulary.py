@@ -35,7 +35,7 @@ class Kind:
     code: Code
     plural: str
     in_cad_sr: tuple[str, ...] = ()
-    """The quantities and descriptors that its template there has rows for, in their order."""
+    """The quantities that its template there has rows for, in their order."""
     part: str = ""
     """The kind of its children."""
     composite: Code | None = None
@@ -66,10 +66,11 @@ def _feature(value: str, meaning: str, word: str) -> Measure:
 
 KINDS = {
     # "Mammography breast density" is the standard's name for a mass seen in a single image.
+    # Shape and margin beside the sizes are legal, but PixelMed then rejects the sizes.
     "mass": Kind(
         sct(129793001, "Mammography breast density"),
         "masses",
-        ("score", "cancer_probability", "shape", "margin", "long_axis", "short_axis", "area"),
+        ("score", "cancer_probability", "long_axis", "short_axis", "area"),
         composite=sct(129788004, "Mammographic breast mass"),
     ),
     # A size beside the count is legal, but PixelMed rejects it; the report's text has it instead.

@@ -107,7 +107,7 @@ def test_the_papers_methods_are_measured_beside_the_networks(folder, tmp_path):
     rows = (folder / "images.csv").read_text().splitlines()
     (folder / "images.csv").write_text("\n".join(rows[:1] + rows[2::2]))
     rows = (folder / "lesions.csv").read_text().splitlines()
-    (folder / "lesions.csv").write_text("\n".join(rows[:3]))
+    (folder / "lesions.csv").write_text("\n".join(x for x in rows if "_R_" not in x))
     assessment, printed = assessed(folder, tmp_path / "out", "--trials", 0, "--methods")
     methods = [each["settings"]["masses"] for each in assessment["comparisons"]]
     assert {each["method"] for each in methods} == {"network", "iris", "bayes"}

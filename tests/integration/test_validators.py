@@ -84,7 +84,7 @@ def mass_in_two_views():
     result = answer(study()[1::2], AnalysisSettings(trials=2, masses={"calibration": site}))
     [mass] = items(objects(result, "cad-sr")[0], "Composite Feature")
     assert 0 < value(mass, "Probability of cancer") < 100
-    assert items(mass, "Shape")
+    assert items(objects(result, "measurements")[0], "Shape")
     return result
 
 

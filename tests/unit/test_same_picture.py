@@ -55,7 +55,7 @@ def test_the_mark_is_on_the_mass_and_in_millimetres(original):
     assert np.multiply(mark.geometry.centre, [0.2, 0.4]) == pytest.approx(
         MASSES_MM["L", "MLO"], abs=2
     )
-    assert mark.quantity("long_axis").estimate == pytest.approx(17, abs=4)
+    assert mark.quantity("long_axis").estimate == pytest.approx(19, abs=4)  # with spicules
 
 
 @pytest.mark.parametrize("has_orientation", [True, False])
