@@ -54,6 +54,16 @@ class Look:
         """The iris filter's reading."""
         return iris.read(self.window)
 
+    @cached_property
+    def view(self) -> MassView:
+        """What the papers' features are measured in."""
+        return MassView.of(self.window)
+
+    @cached_property
+    def small_view(self) -> MassView:
+        """What the papers' outlines are drawn in."""
+        return MassView.of(self.window, contours.SIDE_PX)
+
     def repeats(self, other: "Look") -> bool:
         """Whether both are one mass, as it was found or as it is outlined."""
         return self.candidate.overlaps(other.candidate) or overlap(
@@ -91,16 +101,12 @@ FINDERS: Mapping[MassFinder, Callable[[Look], Candidate]] = {
 }
 OUTLINERS: Mapping[MassOutliner, Callable[[Look], Floats]] = {
     "network": lambda look: look.close_up.outline_mm,
-    "region-growing": lambda look: contours.region_growing(
-        MassView.of(look.window, contours.SIDE_PX)
-    ),
+    "region-growing": lambda look: contours.region_growing(look.small_view),
+    "chan-vese": lambda look: contours.chan_vese(look.small_view),
     "own": lambda look: look.candidate.outline_mm,
-    "chan-vese": lambda look: contours.chan_vese(MassView.of(look.window, contours.SIDE_PX)),
 }
 FEATURES: Mapping[MassClassifier, Callable[[Look, Floats], Features]] = {
     "network": _network_features,
-    "haralick": lambda look, outline: features.geometric_and_haralick(
-        MassView.of(look.window), outline
-    ),
-    "fractal": lambda look, outline: features.fractal(MassView.of(look.window), outline),
+    "haralick": lambda look, outline: features.geometric_and_haralick(look.view, outline),
+    "fractal": lambda look, outline: features.fractal(look.view, outline),
 }
