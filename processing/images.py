@@ -66,6 +66,12 @@ def pixel_centres_mm(shape: tuple[int, ...], pixel_mm: float) -> Floats:
     return np.asarray((np.moveaxis(np.indices(shape)[::-1], 0, -1) + 0.5) * pixel_mm, float)
 
 
+def pixel_at(point_mm: ArrayLike, shape: tuple[int, ...], pixel_mm: float) -> tuple[int, int]:
+    """Return the row and column of a square grid that hold an (x, y), or are nearest to it."""
+    place = np.clip(np.divide(point_mm, pixel_mm)[::-1], 0, np.subtract(shape, 1))
+    return int(place[0]), int(place[1])
+
+
 def transform(affine: Floats, points: Floats) -> Floats:
     """Apply a 2 x 3 affine map to points of shape (..., 2)."""
     return points @ affine[:, :2].T + affine[:, 2]

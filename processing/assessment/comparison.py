@@ -50,16 +50,13 @@ def compare(resampler: Resampler, first: Arm, second: Arm) -> tuple[Difference, 
         names += [
             f"{kind}: sensitivity at {rate:g} false marks per image" for rate in REPORTED_RATES
         ]
+        tallies = [tally(arm.cases, kind) for arm in arms]
         sides = [
-            partial(
-                _froc_figures,
-                marks_population(resampler, tally(arm.cases, kind)),
-                arm.thresholds[kind],
-            )
-            for arm in arms
+            partial(_froc_figures, marks_population(resampler, counted), arm.thresholds[kind])
+            for arm, counted in zip(arms, tallies, strict=True)
         ]
         differences += _paired(resampler, names, sides)
-        differences += _characterised(resampler, kind, [tally(x.cases, kind).targets for x in arms])
+        differences += _characterised(resampler, kind, [each.targets for each in tallies])
     ours, theirs = (roc_populations(resampler, arm.cases, list(arm.thresholds)) for arm in arms)
     for question in (each for each in ours if each in theirs):
         name = "{}: ROC area by {}".format(*question)

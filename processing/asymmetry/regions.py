@@ -12,7 +12,7 @@ from processing.anatomy.encoding import PIXEL_MM
 from processing.anatomy.presentation import local_mean
 from processing.anatomy.tissue import TissueMap
 from processing.asymmetry.alignment import Alignment
-from processing.images import Floats, Mask, Pixels, pixel_centres_mm
+from processing.images import Floats, Mask, Pixels, pixel_at, pixel_centres_mm
 from processing.masses import MOST_MARKS
 from processing.masses.outline import UNIT_CIRCLE
 
@@ -78,9 +78,7 @@ class RegionMatcher:
         return best
 
     def _is_in_tissue(self, point_mm: Floats) -> bool:
-        last = np.subtract(self._gland.shape[::-1], 1)
-        column, row = np.clip(point_mm / PIXEL_MM, 0, last).astype(int)
-        return bool(self._gland[row, column])
+        return bool(self._gland[pixel_at(point_mm, self._gland.shape, PIXEL_MM)])
 
     @cached_property
     def _gland(self) -> Mask:

@@ -18,6 +18,7 @@ from processing.calcifications import symptoms
 from processing.calcifications.encoding import GRID_MM, KNEE
 from processing.calcifications.singles import Field
 from processing.images import Floats, Mask, Pixels
+from processing.masses.outline import area
 from processing.outlines import hull, widened
 
 # No microcalcification reaches farther from its peak, and no peak lies farther from where it
@@ -78,7 +79,7 @@ class Cluster:
         return {
             symptoms.COUNT.name: len(self.found_mm),
             symptoms.SMALLEST_AREA.name: float(areas_mm2.min()),
-            symptoms.HULL_AREA.name: cv2.contourArea(self.hull_mm.astype(np.float32)),
+            symptoms.HULL_AREA.name: area(self.hull_mm),
         }
 
     def textures(self) -> dict[str, float]:

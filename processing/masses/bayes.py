@@ -9,7 +9,7 @@ from scipy import ndimage
 from scipy.optimize import least_squares
 
 from processing.anatomy.breast import Breast, distance_mm
-from processing.images import Floats, Mask, Pixels
+from processing.images import Floats, Mask, Pixels, pixel_at
 from processing.masses import contours
 from processing.masses.candidates import Candidate
 from processing.masses.outline import traced
@@ -97,7 +97,7 @@ class Segmentation:
     def fit(self) -> Fit:
         """The air counts, as in the paper; whatever else lies outside the gland does not."""
         air = ~self._scaled(self.breast.mask) & (self._pixels <= self.breast.tissue_levels[0])
-        greys = np.rint(self._pixels[air | self._scaled(self.breast.gland)] * (LEVELS - 1))
+        greys = np.rint(self._pixels[air | self._gland] * (LEVELS - 1))
         return fit_gaussians(np.bincount(greys.astype(int), minlength=LEVELS).astype(float))
 
     @property
@@ -113,7 +113,7 @@ class Segmentation:
     @cached_property
     def mask(self) -> Mask:
         """The suspicious tissue."""
-        labels, _ = ndimage.label(self._scaled(self.breast.gland) & (self._pixels > self.level))
+        labels, _ = ndimage.label(self._gland & (self._pixels > self.level))
         return np.asarray(
             (labels > 0) & (np.bincount(labels.ravel()) >= SMALLEST_REGION_PX)[labels]
         )
@@ -122,10 +122,10 @@ class Segmentation:
         """Return the regions by their contrast, each along its contour (equation 8)."""
         labels, count = ndimage.label(self.mask)
         dark, bright = self.breast.tissue_levels
-        image, gland = self._pixels / np.float32(bright - dark), self._scaled(self.breast.gland)
+        image = self._pixels / np.float32(bright - dark)
         found = [
             Candidate(
-                contrast_logit(image, region, gland),
+                contrast_logit(image, region, self._gland),
                 (traced(contours.boundary(region)) + 0.5) * self.pixel_mm,
             )
             for region in (labels == label for label in range(1, count + 1))
@@ -137,14 +137,14 @@ class Segmentation:
         if not self.mask.any():
             return []
         is_near = distance_mm(~self.mask) / self._zoom <= NARROWING_SLACK_MM
-        last_px = np.array(self.mask.shape) - 1
-        places = (np.clip(x.centre_mm[::-1] / self.pixel_mm, 0, last_px) for x in candidates)
-        return [x for x, at in zip(candidates, places, strict=True) if is_near[*at.astype(int)]]
+        return [
+            x for x in candidates if is_near[pixel_at(x.centre_mm, is_near.shape, self.pixel_mm)]
+        ]
 
     @property
     def note(self) -> str:
         """What the threshold came to, for the result."""
-        share = self.mask.sum() / max(self._scaled(self.breast.gland).sum(), 1)
+        share = self.mask.sum() / max(self._gland.sum(), 1)
         return (
             f"{share:.0%} of the breast lies above the Bayes threshold "
             f"(correlation of its fit {self.fit.correlation:.2f}, "
@@ -158,6 +158,10 @@ class Segmentation:
     @cached_property
     def _pixels(self) -> Pixels:
         return self._resized(self.breast.pixels)
+
+    @cached_property
+    def _gland(self) -> Mask:
+        return self._scaled(self.breast.gland)
 
     def _scaled(self, mask: Mask) -> Mask:
         return self._resized(mask.astype(np.float32)) > 0.5

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from processing.anatomy.breast import Breast
-from processing.images import Floats, Mammogram, Pixels
+from processing.images import Floats, Mammogram, Pixels, pixel_at
 from processing.masses import close_up
 from processing.masses.encoding import FINE_MM, standardised
 from processing.masses.outline import longest_chord, middle, overlap
@@ -56,8 +56,7 @@ class Scene:
         size_mm, pixel_mm = candidate.diameter_mm, close_up.pixel_mm(candidate.diameter_mm)
         widest_mm = max(view_mm(size_mm, self.least_view_mm), close_up.SIDE_PX * pixel_mm)
         reach = math.ceil(widest_mm / math.sqrt(2) / FINE_MM)
-        last_px = np.array(self._fine.shape[::-1]) - 1
-        x, y = np.clip(candidate.centre_mm / FINE_MM, 0, last_px).astype(int).tolist()
+        y, x = pixel_at(candidate.centre_mm, self._fine.shape, FINE_MM)
 
         def cut(image: Pixels) -> Pixels:
             shift = np.array([[1, 0, reach - x], [0, 1, reach - y]], float)
@@ -82,9 +81,8 @@ class Scene:
         is_at_nipple = breast.nipple_mm and math.dist(centre_mm, breast.nipple_mm) < NIPPLE_REACH_MM
         if is_at_nipple and candidate.diameter_mm < LARGEST_NIPPLE_MM:
             return NIPPLE_LOGIT
-        last_px = np.array(breast.mask.shape) - 1
-        pixel = np.clip(centre_mm[::-1] / breast.spacing_mm, 0, last_px).astype(int)
-        return MUSCLE_LOGIT if breast.muscle is not None and breast.muscle[*pixel] else 0.0
+        pixel = pixel_at(centre_mm, breast.mask.shape, breast.spacing_mm)
+        return MUSCLE_LOGIT if breast.muscle is not None and breast.muscle[pixel] else 0.0
 
     @cached_property
     def _fine(self) -> Pixels:

@@ -23,7 +23,7 @@ def region_growing(view: MassView) -> Floats:
     """Grow from the brightest central pixel, and stop where the edge falls most steeply."""
     image, is_core = _confined(view), view.radii <= max(0.5, 1 / view.radius_px)
     row, column = np.unravel_index(np.where(is_core, image, -np.inf).argmax(), image.shape)
-    down, across = np.gradient(blurred(view.levelled(), SMOOTHING_PX))
+    down, across = np.gradient(blurred(view.levelled, SMOOTHING_PX))
     outwards = view.offsets_px / (np.linalg.norm(view.offsets_px, axis=-1, keepdims=True) + 1e-6)
     fall = -(np.dstack([across, down]) * outwards).sum(axis=-1)
 
@@ -60,6 +60,6 @@ def boundary(mask: Mask) -> Mask:
 
 
 def _confined(view: MassView) -> Pixels:
-    image = blurred(view.levelled(), SMOOTHING_PX)
+    image = blurred(view.levelled, SMOOTHING_PX)
     contrast = max(float(np.quantile(image[view.radii <= 1], 0.9)), 0.01)
     return np.asarray(image - CONFINEMENT * contrast * view.radii**2, np.float32)

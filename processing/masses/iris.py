@@ -71,7 +71,7 @@ def propose(breast: Breast) -> list[Candidate]:
 def read(window: Window) -> Sighting:
     """Filter a window, and measure what the rules speak of."""
     view = MassView.of(window, contours.SIDE_PX)
-    image, outline_mm = view.levelled(), contours.region_growing(view)
+    image, outline_mm = view.levelled, contours.region_growing(view)
     inside, reach_px = view.mask(outline_mm), max(round(view.radius_px / 2), 2)
     halved = np.asarray(cv2.pyrDown(image), np.float32)
     output = convergence(halved, view.tissue[::2, ::2], reach_px // 2, 3 * reach_px // 2)

@@ -77,8 +77,9 @@ class MassView:
         corners = np.rint(16 * (offsets_px + len(self.pixels) / 2)).astype(np.int32)
         return cv2.fillPoly(np.zeros(self.pixels.shape, np.uint8), [corners], (1,), shift=4) > 0
 
+    @cached_property
     def levelled(self) -> Pixels:
-        """Take away the plane through the surroundings: the breast thins towards the skin."""
+        """The pixels less the plane through the surroundings: the breast thins towards the skin."""
         terms = np.dstack([self.offsets_px, np.ones(self.pixels.shape)])
         around = self.tissue & (self.radii > 1)
         plane = terms @ np.linalg.lstsq(terms[around], self.pixels[around])[0]
