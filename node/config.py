@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field, StringConstraints, ValidationError, 
 
 from node.errors import InputError
 from processing.fuzzy.language import RuleError, read_rules
-from processing.settings import RULED_SECTIONS, AnalysisSettings, Section
+from processing.settings import RULED_SECTIONS, AnalysisSettings, DeviceProfile, Section
 
 ResultKind = Literal["cad-sr", "measurements", "captures", "presentation-state"]
 
@@ -113,6 +113,7 @@ def load_config(path: Path | None) -> Config:
         tables = tomllib.loads(_read_text(path))
         for name in RULED_SECTIONS:
             _inline_rules(tables, name, path)
+        _inline_profiles(tables, path)
         # Strictly, or `port = true` would be port 1; only from JSON are lists tuples even then.
         config = Config.model_validate_json(json.dumps(tables, default=str), strict=True)
     except tomllib.TOMLDecodeError as error:
@@ -138,6 +139,25 @@ def _inline_rules(tables: dict[str, Any], stage: str, config_path: Path) -> None
                 read_rules(section["rules"], RULED_SECTIONS[stage].vocabulary)
             except RuleError as error:
                 raise InputError(f"{path}: {error}") from error
+
+
+def _inline_profiles(tables: dict[str, Any], config_path: Path) -> None:
+    """Replace `profiles_dir` by the profiles in it, for the same reasons."""
+    match tables:
+        case {"analysis": {"uncertainty": {"profiles_dir": name} as section}}:
+            if not isinstance(name, str) or "devices" in section:
+                raise InputError(f"{config_path}: give either profiles_dir, in quotes, or devices")
+            folder = config_path.parent / os.path.expanduser(section.pop("profiles_dir"))
+            if not (paths := sorted(folder.glob("[!.]*.json"))):
+                raise InputError(f"{folder} holds no profile; `mammocad calibrate` makes them")
+            section["devices"] = [_read_profile(each).model_dump() for each in paths]
+
+
+def _read_profile(path: Path) -> DeviceProfile:
+    try:
+        return DeviceProfile.model_validate_json(_read_text(path))
+    except ValidationError as error:
+        raise InputError(f"{path} is not a device profile: {explain(error)}") from error
 
 
 def _read_text(path: Path) -> str:

@@ -36,6 +36,10 @@ class Mammogram:
     """What the header says."""
     notes: tuple[str, ...] = ()
     """What a reader should know about how it was read."""
+    device: str = ""
+    """Its detector and kind of processing."""
+    scale_range: tuple[float, float] = (1.0, 1.0)
+    """Of a lesion's true size over its size here: its height in the breast is unknown."""
 
     @property
     def size_mm(self) -> tuple[float, float]:

@@ -1,6 +1,6 @@
 """From masks to outlines, and from millimetres to the stored matrix."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -34,9 +34,10 @@ class Patch:
         return tuple((x, y) for x, y in points.tolist())
 
     def geometry_in_source(self, geometry: Geometry) -> Geometry:
-        """The same for a centre with its outline."""
+        """The same for a centre with its outlines."""
         [centre] = self.in_source(geometry.centre)
-        return replace(geometry, centre=centre, outline=self.in_source(geometry.outline))
+        outlines = geometry.outline, geometry.inner, geometry.outer
+        return Geometry(centre, *map(self.in_source, outlines))
 
     def in_mm(self, points: ArrayLike) -> Floats:
         """The inverse of `in_source`."""

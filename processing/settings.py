@@ -1,9 +1,18 @@
 """Everything a user can change about the analysis."""
 
+import operator
 from collections.abc import Mapping
 from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    field_validator,
+    model_validator,
+)
 
 from processing.calcifications import symptoms as cluster_symptoms
 from processing.fuzzy.language import read_rules
@@ -170,6 +179,47 @@ class AsymmetrySettings(Section):
     """The first that applies replaces the threshold and the tuning, if it has them."""
 
 
+class DeviceProfile(Section):
+    """The noise of one detector and kind of processing, as `mammocad calibrate` writes it."""
+
+    format_version: Literal[1] = 1
+    device: str
+    images: int
+    grey_levels: tuple[float, ...] = Field(min_length=2, max_length=256)
+    sigmas: tuple[PositiveFloat, ...]
+    lows: tuple[NonNegativeFloat, ...]
+    highs: tuple[PositiveFloat, ...]
+
+    @model_validator(mode="after")
+    def _is_a_band(self) -> Self:
+        if {len(x) for x in (self.sigmas, self.lows, self.highs)} != {len(self.grey_levels)}:
+            raise ValueError("each grey level needs a sigma, a low and a high")
+        if list(self.grey_levels) != sorted(set(self.grey_levels)):
+            raise ValueError("the grey levels must rise")
+        if any(map(operator.gt, self.lows, self.highs)):
+            raise ValueError("a low is above its high")
+        return self
+
+
+class UncertaintySettings(Section):
+    """How the trials are run."""
+
+    mode: Literal["fast", "reference", "paper"] = "fast"
+    tolerance: float = Field(default=0.15, gt=0, le=1)
+    """Trials go on while the standard error of an uncertainty is more than this share of it."""
+    most_trials: int | None = Field(default=None, ge=2, le=20_000)
+    """By default twice `trials`."""
+    devices: tuple[DeviceProfile, ...] = ()
+
+    @field_validator("devices")
+    @classmethod
+    def _differ(cls, devices: tuple[DeviceProfile, ...]) -> tuple[DeviceProfile, ...]:
+        names = [each.device for each in devices]
+        if repeated := {name for name in names if names.count(name) > 1}:
+            raise ValueError(f"two profiles are for {repeated.pop()!r}")
+        return devices
+
+
 class AnalysisSettings(Section):
     """The analysis. The same images and settings give the same numbers."""
 
@@ -181,6 +231,12 @@ class AnalysisSettings(Section):
     clusters: ClusterSettings = ClusterSettings()
     density: DensitySettings = DensitySettings()
     asymmetry: AsymmetrySettings = AsymmetrySettings()
+    uncertainty: UncertaintySettings = UncertaintySettings()
+
+    @property
+    def trial_cap(self) -> int:
+        """The most trials that anything gets."""
+        return max(self.trials, self.uncertainty.most_trials or 2 * self.trials)
 
     @field_validator("trials")
     @classmethod

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 
 from processing.anatomy import model as anatomy_model
+from processing.anatomy.density import KIND as DENSITY
 from processing.anatomy.position import position_in_view
 from processing.asymmetry.pair import KIND as ASYMMETRY
 from processing.asymmetry.pair import Conditions, PairAnalysis
@@ -11,7 +12,6 @@ from processing.asymmetry.svm import shipped_svms
 from processing.lesions import as_lesions
 from processing.masses.outline import encloses
 from processing.pipeline import (
-    DENSITY,
     configured_algorithms,
     configured_analyses,
     failure_reason,
@@ -30,7 +30,7 @@ from processing.records import (
     StudyResult,
 )
 from processing.settings import AnalysisSettings
-from processing.uncertainty.intervals import highest
+from processing.uncertainty.budget import highest
 from processing.views import (
     LEAST_DEPTH_RATIO,
     PAIRED_VIEWS,
@@ -186,6 +186,7 @@ def _with_asymmetry(view: View, pairs: Sequence[Pair], settings: AnalysisSetting
             geometry=(region := found.regions[found.denser_side]),
             quantities=(found.degree,),
             operating_point=REQUIRED if settings.asymmetry.required else OPTIONAL,
+            is_borderline=found.degree.is_borderline,
             categories=position_in_view(view, region.centre),
             explanation=tuple(
                 f"at {mark.name}"

@@ -5,7 +5,7 @@ from dataclasses import replace
 from processing.logistic import Linear, log_odds
 from processing.records import CANCER_PROBABILITY, SCORE, SUSPICION, Finding, ImageResult, Quantity
 from processing.settings import SiteCalibration
-from processing.uncertainty.intervals import derived, highest
+from processing.uncertainty.budget import derived, highest
 
 
 def image_score(image: ImageResult, coverage: float) -> Quantity | None:

@@ -9,6 +9,7 @@ import typer
 from node.cli.options import (
     ConfigFile,
     Coverage,
+    Mode,
     Out,
     Trials,
     WorkerCount,
@@ -31,6 +32,7 @@ def analyze(
     workers: WorkerCount = None,
     coverage: Coverage = None,
     trials: Trials = None,
+    mode: Mode = None,
     spacing_mm: Annotated[
         float | None, typer.Option(help="Pixel size, for files that lack one.")
     ] = None,
@@ -43,7 +45,7 @@ def analyze(
     ] = "",
     explain: Annotated[
         bool,
-        typer.Option("--explain", help="Also draw enhanced images, and clusters' memberships."),
+        typer.Option("--explain", help="Also draw budgets, enhanced images and memberships."),
     ] = False,
 ) -> None:
     """Analyse files, without a network. Exits with 1 if any study has no complete result."""
@@ -51,7 +53,7 @@ def analyze(
     from node.intake.eligibility import Policy
     from node.work.offline import analyse_studies, take_inventory
 
-    config = configured(config_file, workers, coverage, trials)
+    config = configured(config_file, workers, coverage, trials, mode)
     given = _given(density, age, life_phase)
     defaults = replace(_defaults(spacing_mm, laterality, view), given=given)
     policy = Policy.for_files(config.studies.synthetic_descriptions, defaults)

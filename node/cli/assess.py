@@ -1,5 +1,6 @@
 """`mammocad assess`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,15 +10,20 @@ from node.cli.options import (
     ConfigFile,
     Coverage,
     Folder,
+    Mode,
     Out,
     Split,
     Trials,
     WorkerCount,
     configured,
 )
+from node.cli.printing import print_left_out, print_table
 from node.cli.progress import progress_bars
+from node.errors import InputError
 
 if TYPE_CHECKING:
+    from node.config import Config
+    from node.intake.eligibility import Policy
     from node.reports.assessment.record import Assessment
 
 
@@ -28,6 +34,7 @@ def assess(
     workers: WorkerCount = None,
     coverage: Coverage = None,
     trials: Trials = None,
+    mode: Mode = None,
     split: Split = None,
     title: Annotated[str, typer.Option(help="A heading for the report.")] = "",
     false_marks: Annotated[
@@ -49,15 +56,34 @@ def assess(
     vary: Annotated[
         list[str] | None, typer.Option(help="A parameter to perturb, or `all`; repeatable.")
     ] = None,
+    repeats: Annotated[
+        bool,
+        typer.Option(
+            "--repeats", help="The folder has repeated exposures: check the stated uncertainty."
+        ),
+    ] = False,
+    include_qc: Annotated[
+        bool, typer.Option("--include-qc", help="Let in images of phantoms and specimens.")
+    ] = False,
 ) -> None:
     """Measure the CAD on a labelled folder. Run it again to resume after an interruption."""
+    from node.intake.eligibility import Policy
     from node.work.assessing import Request, assess_folder
     from processing.assessment.performance import Choices
 
+    config = configured(config_file, workers, coverage, trials, mode)
+    policy = Policy.for_files(config.studies.synthetic_descriptions)
+    policy = replace(policy, takes_quality_control=include_qc)
+    if repeats:
+        if split or compare or methods or vary or folds:
+            raise InputError("--repeats reads no truth, so it takes no option that needs one")
+        _check_repeats(folder, policy, config, out)
+        return
     request = Request(
         folder=folder,
         out=out,
-        config=configured(config_file, workers, coverage, trials),
+        config=config,
+        policy=policy,
         split=split,
         title=title,
         choices=Choices(false_marks, block_size, folds),
@@ -68,6 +94,43 @@ def assess(
     with progress_bars() as progress:
         assessment = assess_folder(request, progress)
     _print(assessment, out)
+
+
+def _check_repeats(folder: Path, policy: "Policy", config: "Config", out: Path) -> None:
+    from node.reports.assessment.wording import figure
+    from node.results.vocabulary import QUANTITIES
+    from node.work.repeating import STEM, assess_repeats
+
+    with progress_bars() as progress:
+        found = assess_repeats(folder, policy, config, out, progress)
+    for number, series in enumerate(found.series, 1):
+        typer.echo(f"Series {number}: {series}")
+    print_left_out(found.left_out)
+    rows = [
+        [
+            f"{each.kind} {QUANTITIES[each.quantity].word}",
+            str(each.findings),
+            figure(each.observed_over_noise),
+            figure(each.observed_over_random),
+            f"{each.covered_share:.0%} of {each.intervals}",
+            f"{each.expected_share:.0%}",
+        ]
+        for each in found.agreements
+    ]
+    heads = [
+        "",
+        "Followed",
+        "Spread over noise",
+        "over all random",
+        "Intervals with the mean",
+        "expected",
+    ]
+    print_table([heads, *rows])
+    typer.echo(
+        "The observed spread over the stated uncertainty should be near 1: that under noise if the "
+        "object lay still, and that under all that is random if it was placed anew.\n"
+        f"Files: {out / STEM}.json, .csv and .png\n{found.notice}"
+    )
 
 
 def _print(assessment: "Assessment", out: Path) -> None:

@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -27,6 +27,10 @@ Coverage = Annotated[
 Trials = Annotated[
     int | None, typer.Option(help="Monte Carlo trials; 0 skips the uncertainty analysis.")
 ]
+Mode = Annotated[
+    Literal["fast", "reference", "paper"] | None,
+    typer.Option(help="How trials are run; the last two analyse whole images, and are slow."),
+]
 
 
 def configured(
@@ -34,6 +38,7 @@ def configured(
     workers: int | None = None,
     coverage: float | None = None,
     trials: int | None = None,
+    mode: str | None = None,
 ) -> "Config":
     """Load the configuration, and let the command line override it."""
     from pydantic import ValidationError
@@ -44,6 +49,7 @@ def configured(
     values["workers"] = workers or values["workers"]
     overrides = {"coverage": coverage, "trials": trials}
     values["analysis"] |= {name: value for name, value in overrides.items() if value is not None}
+    values["analysis"]["uncertainty"] |= {"mode": mode} if mode else {}
     try:
         return Config.model_validate(values)
     except ValidationError as error:

@@ -1,5 +1,6 @@
-"""A result in the terminal."""
+"""Results in the terminal."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -27,3 +28,16 @@ def print_limits(document: "Document") -> None:
     from node.results import wording
 
     typer.echo("\n".join([wording.method(document), wording.LIMITS, document.notice]))
+
+
+def print_table(rows: Sequence[Sequence[str]]) -> None:
+    """Print rows with the first column to the left and the others to the right."""
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    for name, *cells in rows:
+        typer.echo("  ".join([name.ljust(first), *map(str.rjust, cells, widths)]).rstrip())
+
+
+def print_left_out(reasons: Mapping[str, int]) -> None:
+    """Print how many files were not used, for each reason."""
+    for reason, count in reasons.items():
+        typer.echo(f"{count} left out: {reason}")

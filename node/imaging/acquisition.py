@@ -7,7 +7,7 @@ from pydicom import Dataset, uid
 from node.imaging.attributes import calendar_date, clock_time, text, values
 from node.imaging.orientation import turn_from_header
 from node.imaging.patient import read_given
-from node.imaging.spacing import Spacing, read_spacing
+from node.imaging.spacing import Spacing, read_spacing, scale_range
 from node.imaging.views import read_laterality, read_modifiers, read_view
 from processing.views import DISPLACED, Exposure, Given
 
@@ -41,6 +41,9 @@ class Acquisition:
     taken_at: str
     """Date and time as in DICOM, as far as they are known."""
     given: Given
+    device: str = ""
+    """Its detector, pixel size and kind of processing: what shares a noise profile."""
+    scale_range: tuple[float, float] = (1.0, 1.0)
 
     @property
     def exposure(self) -> Exposure:
@@ -66,19 +69,39 @@ class Acquisition:
 def read_acquisition(dataset: Dataset, defaults: Defaults = NO_DEFAULTS) -> Acquisition:
     """Read the header; the pixels are not touched."""
     size_mm = defaults.spacing_mm
+    spacing = read_spacing(dataset) or (Spacing(size_mm, size_mm, "given") if size_mm else None)
+    is_raw = (
+        dataset.get("SOPClassUID") == uid.DigitalMammographyXRayImageStorageForProcessing
+        or text(dataset, "PresentationIntentType") == "FOR PROCESSING"
+    )
     return Acquisition(
         laterality=read_laterality(dataset) or defaults.laterality,
         view=read_view(dataset) or defaults.view,
         modifiers=read_modifiers(dataset),
-        spacing=read_spacing(dataset) or (Spacing(size_mm, size_mm, "given") if size_mm else None),
+        spacing=spacing,
         patient_orientation=tuple(v.strip().upper() for v in values(dataset, "PatientOrientation")),
-        is_raw=dataset.get("SOPClassUID") == uid.DigitalMammographyXRayImageStorageForProcessing
-        or text(dataset, "PresentationIntentType") == "FOR PROCESSING",
+        is_raw=is_raw,
         has_implant=text(dataset, "BreastImplantPresent") == "YES",
         is_partial=text(dataset, "PartialView") == "YES",
         taken_at=_taken_at(dataset),
         given=read_given(dataset, defaults.given),
+        device=_device(dataset, spacing, is_raw),
+        scale_range=scale_range(dataset, spacing),
     )
+
+
+def _device(dataset: Dataset, spacing: Spacing | None, is_raw: bool) -> str:
+    processing = text(dataset, "AcquisitionDeviceProcessingCode") or text(
+        dataset, "AcquisitionDeviceProcessingDescription"
+    )
+    parts = [
+        text(dataset, "Manufacturer"),
+        text(dataset, "ManufacturerModelName"),
+        text(dataset, "DetectorID") or text(dataset, "DeviceSerialNumber"),
+        "raw" if is_raw else processing,
+        f"{max(spacing.x_mm, spacing.y_mm):.2f} mm" if spacing else "",
+    ]
+    return "".join(filter(str.isprintable, ", ".join(filter(None, parts))))
 
 
 def _taken_at(dataset: Dataset) -> str:

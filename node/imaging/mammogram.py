@@ -30,6 +30,8 @@ def read_mammogram(dataset: Dataset, stored: Stored, acquisition: Acquisition) -
         view=f"{acquisition.laterality} {acquisition.view}",
         has_implant=acquisition.exposure.declares_implant,
         notes=notes,
+        device=acquisition.device,
+        scale_range=acquisition.scale_range,
     )
     return presented(mammogram) if acquisition.is_raw else mammogram
 

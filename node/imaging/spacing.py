@@ -16,6 +16,9 @@ LEAST_MAGNIFICATION, MOST_MAGNIFICATION = 1.0, 3.0
 # Two attributes may give one spacing with different numbers of digits.
 ROUNDING = 0.005
 
+# Assumed where the header is silent; it never gives the support's height above the detector.
+USUAL_THICKNESS_MM, USUAL_SOURCE_MM, SUPPORT_MM = 55.0, 650.0, 20.0
+
 Basis = Literal["calibrated", "magnification-corrected", "detector", "pixel-spacing", "given"]
 
 
@@ -45,6 +48,25 @@ def read_spacing(dataset: Dataset) -> Spacing | None:
     if factor := magnification(dataset):
         return Spacing(at_detector[0] / factor, at_detector[1] / factor, "magnification-corrected")
     return Spacing(*at_detector, "detector")
+
+
+def scale_range(dataset: Dataset, spacing: Spacing | None) -> tuple[float, float]:
+    """Return the range of a lesion's true size over its stated one, whatever its height.
+
+    A corrected spacing holds in some plane of the breast, which differs between vendors. An
+    uncorrected one holds below it, so that everything looks too large.
+    """
+    thickness_mm = _plausible(dataset, "BodyPartThickness", 5, 200) or USUAL_THICKNESS_MM
+    source_mm = _plausible(dataset, "DistanceSourceToDetector", 400, 2000) or USUAL_SOURCE_MM
+    basis = spacing.basis if spacing else "detector"
+    if basis in ("calibrated", "pixel-spacing") or (magnification(dataset) or 1) > 1:
+        reach = round(thickness_mm / 2 / source_mm, 4)
+        return 1 - reach, 1 + reach
+    return round(1 - (SUPPORT_MM + thickness_mm) / source_mm, 4), 1
+
+
+def _plausible(dataset: Dataset, keyword: str, least: float, most: float) -> float | None:
+    return next((each for each in numbers(dataset, keyword) if least <= each <= most), None)
 
 
 def _pair(dataset: Dataset, keyword: str) -> tuple[float, float] | None:

@@ -23,6 +23,7 @@ ANALYSED_CLASSES = MAMMOGRAPHY_CLASSES | {
     uid.SecondaryCaptureImageStorage,
 }
 OWN_RESULT = "one of mammocad's own results"
+QUALITY_CONTROL, SPECIMEN = "quality-control image", "specimen image"
 
 # Image Type, PS3.3 C.8.11.7.1.4. The first match names the image.
 _IMAGE_TYPES = {
@@ -35,11 +36,12 @@ _IMAGE_TYPES = {
 # For devices that say it only in words.
 _PURPOSE_TEXTS = ("SeriesDescription", "ViewPosition", "PaddleDescription", "BodyPartExamined")
 _PURPOSES = {
-    "SPECIMEN": "specimen image",
+    "SPECIMEN": SPECIMEN,
     "BIOPSY|STEREO|STEREOTACTIC": "biopsy image",
-    "PHANTOM|QC|FLAT ?FIELD": "quality-control image",
+    "PHANTOM|QC|FLAT ?FIELD": QUALITY_CONTROL,
     "TOMO(SYNTHESIS)? (PROJECTION|RECONSTRUCTION)S?": "tomosynthesis",
 }
+_MAGNIFIED, _SPOT = "magnification view", "spot compression view"
 # A factor above this marks a magnification view that has no modifier.
 _MAGNIFICATION_STAND = 1.5
 _BREAST_CODES = {"76752008", "T-04000"}
@@ -54,6 +56,8 @@ class Policy:
     is_chosen_by_user: bool = False
     """A file given by hand need not say that it shows a breast."""
     defaults: Defaults = NO_DEFAULTS
+    takes_quality_control: bool = False
+    """Phantoms and specimens, magnified or not. Only `assess`, which delivers nothing, does."""
 
     @classmethod
     def for_files(
@@ -94,11 +98,14 @@ def exclusion_by_header(
     dataset: Dataset, acquisition: Acquisition, policy: Policy
 ) -> Exclusion | None:
     """Return why an image of an analysed class is not analysed, or None if it is."""
-    if reason := next(_other_images(dataset, acquisition, policy), None):
-        return Exclusion(reason)
-    if reason := next(_unsuitable_mammograms(dataset, acquisition), None):
-        return Exclusion(reason, is_mammogram=True)
-    return None
+    others = list(_other_images(dataset, acquisition, policy))
+    is_let_in = policy.takes_quality_control and not {QUALITY_CONTROL, SPECIMEN}.isdisjoint(others)
+    waived = (QUALITY_CONTROL, SPECIMEN, _MAGNIFIED, _SPOT) if is_let_in else ()
+    exclusions = [
+        *map(Exclusion, others),
+        *(Exclusion(x, is_mammogram=True) for x in _unsuitable_mammograms(dataset, acquisition)),
+    ]
+    return next((each for each in exclusions if each.reason not in waived), None)
 
 
 def _other_images(dataset: Dataset, acquisition: Acquisition, policy: Policy) -> Iterator[str]:
@@ -118,9 +125,9 @@ def _other_images(dataset: Dataset, acquisition: Acquisition, policy: Policy) ->
     if is_capture and " TOMO" in description:
         yield "tomosynthesis data in a Secondary Capture"
     if text(dataset, "QualityControlImage") == "YES":
-        yield "quality-control image"
+        yield QUALITY_CONTROL
     if acquisition.view == "SPECIMEN":
-        yield "specimen image"
+        yield SPECIMEN
     if dataset.get("BiopsyTargetSequence"):
         yield "biopsy image"
     words = _spaced(" ".join(text(dataset, keyword) for keyword in _PURPOSE_TEXTS))
@@ -135,9 +142,9 @@ def _other_images(dataset: Dataset, acquisition: Acquisition, policy: Policy) ->
 
 def _unsuitable_mammograms(dataset: Dataset, acquisition: Acquisition) -> Iterator[str]:
     if "M" in acquisition.modifiers or (magnification(dataset) or 1) > _MAGNIFICATION_STAND:
-        yield "magnification view"
+        yield _MAGNIFIED
     if "S" in acquisition.modifiers:
-        yield "spot compression view"
+        yield _SPOT
     if (
         not text(dataset, "PhotometricInterpretation").startswith("MONOCHROME")
         and "Rows" in dataset

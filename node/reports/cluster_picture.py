@@ -1,24 +1,21 @@
 """The pictures behind a cluster's numbers: the enhanced image, and the memberships."""
 
 import textwrap
-from io import BytesIO
 
 import cv2
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from node import RESEARCH_NOTICE
 from node.reports.picture import as_png
+from node.reports.sheets import INK, ORANGE, YELLOW, draw_tissue, sheet_png
 from node.results import wording
 from node.results.vocabulary import QUANTITIES
 from processing.images import Mammogram, Pixels
 from processing.outlines import Patch
 from processing.records import Finding, Quantity
 
-# Apart in greyscale and to colour-blind readers.
-INNER, OUTER, RING = "#d9730d", "#16324f", "#ffd23f"
-MARGIN_MM, COLUMNS = 5.0, 5
+COLUMNS = 5
 
 
 def enhanced_picture(enhanced: Pixels, laterality: str) -> bytes:
@@ -42,10 +39,10 @@ def cluster_sheet(mammogram: Mammogram, enhanced: Pixels, cluster: Finding) -> b
         (raised, enhanced, "Denoised and enhanced"),
         (ringed, enhanced, "With its calcifications"),
     ):
-        _draw_tissue(axes, pixels, mammogram, cluster)
+        draw_tissue(axes, pixels, mammogram, cluster.geometry.outline)
         axes.set_title(title, size=10)
     centres_mm = Patch.of(mammogram).in_mm([each.geometry.centre for each in cluster.children])
-    ringed.scatter(*centres_mm.T, s=120, facecolors="none", edgecolors=RING, linewidths=0.7)
+    ringed.scatter(*centres_mm.T, s=120, facecolors="none", edgecolors=YELLOW, linewidths=0.7)
     grid = bottom.subplots(rows, COLUMNS, sharey=True, squeeze=False).ravel()
     for axes, quantity in zip(grid, plotted, strict=False):
         _draw_memberships(axes, quantity)
@@ -53,27 +50,7 @@ def cluster_sheet(mammogram: Mammogram, enhanced: Pixels, cluster: Finding) -> b
         axes.set_visible(False)
     grid[0].set_ylabel("Membership")
     bottom.legend(*grid[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
-    figure.supxlabel(RESEARCH_NOTICE, size=9)
-    buffer = BytesIO()
-    figure.savefig(buffer, format="png", dpi=110, metadata={"Software": None})
-    return buffer.getvalue()
-
-
-def _draw_tissue(axes: Axes, pixels: Pixels, mammogram: Mammogram, cluster: Finding) -> None:
-    outline_mm = Patch.of(mammogram).in_mm(cluster.geometry.outline)
-    middle_mm = (outline_mm.min(axis=0) + outline_mm.max(axis=0)) / 2
-    reach_mm = np.ptp(outline_mm, axis=0).max() / 2 + MARGIN_MM
-    pixel_mm = np.divide(mammogram.size_mm, pixels.shape[::-1])
-    corners_mm = np.clip([middle_mm - reach_mm, middle_mm + reach_mm], 0, mammogram.size_mm)
-    (left, top), (right, bottom) = corners = (corners_mm / pixel_mm).astype(int)
-    (left_mm, top_mm), (right_mm, bottom_mm) = corners * pixel_mm
-    shown = pixels[top:bottom, left:right]
-    darkest, brightest = np.percentile(shown, [1, 99.95])
-    extent = left_mm, right_mm, bottom_mm, top_mm
-    axes.imshow(shown, "gray", vmin=darkest, vmax=brightest, extent=extent, interpolation="bicubic")
-    axes.set_xlabel("mm from the chest wall", size=9)
-    if mammogram.view.startswith("R"):
-        axes.invert_xaxis()
+    return sheet_png(figure)
 
 
 def _draw_memberships(axes: Axes, quantity: Quantity) -> None:
@@ -82,8 +59,8 @@ def _draw_memberships(axes: Axes, quantity: Quantity) -> None:
     lows, highs = np.transpose(variable.outer)
     alphas = [0, *variable.alphas, *variable.alphas[::-1], 0]
     outer = [lows[0], *lows, *highs[::-1], highs[0]]
-    axes.plot(outer, alphas, color=OUTER, linewidth=3, label="Outer: with the random part")
-    axes.plot(np.repeat(variable.inner, 2), [0, 1, 1, 0], color=INNER, label="Inner: systematic")
+    axes.plot(outer, alphas, color=INK, linewidth=3, label="Outer: with the random part")
+    axes.plot(np.repeat(variable.inner, 2), [0, 1, 1, 0], color=ORANGE, label="Inner: systematic")
     axes.plot(quantity.estimate, 0, "^", color="black", clip_on=False, label="Estimate")
     unit = "" if quantity.unit == "1" else f" ({quantity.unit})"
     axes.set_xlabel(QUANTITIES[quantity.name].word + unit)

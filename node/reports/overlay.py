@@ -12,7 +12,7 @@ from processing.images import Floats
 
 LEAST_WIDTH_PX = 1280
 SCALE_BAR_MM = 20
-LABEL_PX = (5 * FINDING_SIZE, 1.1 * FINDING_SIZE)
+LABEL_PX = (11 * FINDING_SIZE, 1.1 * FINDING_SIZE)
 
 
 def draw_overlay(document: Document, sop_uid: str, picture: Picture | None) -> Grey:
@@ -38,11 +38,14 @@ def _marked_view(document: Document, sop_uid: str, picture: Picture) -> Image.Im
         drawing.draw_outline(draw, ring)
         # Towards the nipple, where there is room even for a mark on the chest wall.
         x = ring[:, 0].min() - 10 if is_right else ring[:, 0].max() + 10
+        label = wording.mark_label(mark)
+        room_px = len(label) * FINDING_SIZE // 2
+        x = max(x, room_px) if is_right else min(x, view.width - room_px)
         place = np.clip([x, ring[:, 1].mean()], FINDING_SIZE, np.subtract(view.size, FINDING_SIZE))
         while any((np.abs(place - other) < LABEL_PX).all() for other in places):
             place[1] += 4
         places.append(place)
-        drawing.draw_label(draw, place, mark.name, "rm" if is_right else "lm")
+        drawing.draw_label(draw, place, label, "rm" if is_right else "lm")
     bar_px = SCALE_BAR_MM / picture.placement.spacing_mm
     left, level = (
         MARGIN_PX if is_right else view.width - MARGIN_PX - bar_px,

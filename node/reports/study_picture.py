@@ -111,7 +111,7 @@ def _marked_panel(
             place = np.clip(
                 ring[ring[:, 1].argmin()] - [0, 8], 4 * NOTE_SIZE, PANEL_PX - 4 * NOTE_SIZE
             )
-            drawing.draw_label(draw, place, mark.name, "mb", NOTE_SIZE)
+            drawing.draw_label(draw, place, wording.mark_label(mark), "mb", NOTE_SIZE)
     return view
 
 

@@ -72,9 +72,11 @@ def _findings_summary(document: Document) -> Dataset:
     has_marks = any(image.marks for image in document.result.images.values())
     # A finding's template has no row for words, intervals or suspicion.
     lines = wording.summary(document) + [
-        f"{document.images[sop_uid].label}: {wording.explained_text(mark)}"
+        f"{document.images[sop_uid].label}: {'optional ' * (not mark.is_required)}"
+        + wording.explained_text(mark)
         for sop_uid, image in document.result.images.items()
-        for mark in image.required_marks
+        for mark in image.marks
+        if mark.is_required or mark.is_borderline
     ]
     return coded(
         CONTAINS,

@@ -20,6 +20,7 @@ from node.results.document import Document
 from node.results.envelope import IMPLEMENTATION_UID, item, new_series
 from node.results.vocabulary import (
     CATEGORIES,
+    CAUSES,
     COMPOSITION,
     DENSITIES,
     DESCRIPTORS,
@@ -39,6 +40,10 @@ from processing.views import SIDE_NAMES
 
 # The standard has no codes for these. CID 225's ranges are offsets and name no coverage.
 STANDARD_UNCERTAINTY = private("U-STANDARD", "Standard uncertainty")
+RANDOM_PART = private("U-RANDOM", "Random part of standard uncertainty")
+SYSTEMATIC_PART = private("U-SYSTEMATIC", "Systematic part of standard uncertainty")
+FIRMNESS = private("U-FIRMNESS", "Interval against threshold")
+FIRMNESSES = {True: private("U-BORDERLINE", "borderline"), False: private("U-FIRM", "firm")}
 INTERVAL_LOW = private("U-LOW", "Lower end of shortest coverage interval")
 INTERVAL_HIGH = private("U-HIGH", "Upper end of shortest coverage interval")
 COVERAGE = private("U-COVERAGE", "Coverage probability")
@@ -128,7 +133,10 @@ def _measurement_group(document: Document, sop_uid: str, finding: Finding) -> Da
                 CONTAINS, dcm(111030, "Image Region"), finding.geometry.outline, source
             )
         )
-    items += [_measurement(quantity) for quantity in finding.quantities]
+    items += [
+        _measurement(each, has_budget=finding.is_required and QUANTITIES[each.name].is_brief)
+        for each in finding.quantities
+    ]
     if finding.found_share is not None:
         items.append(number(CONTAINS, FOUND_SHARE, 100 * finding.found_share, UNITS["%"]))
     items += [
@@ -198,21 +206,33 @@ def _group(template: int, *items: Dataset) -> Dataset:
     return group
 
 
-def _measurement(quantity: Quantity, *properties: Dataset) -> Dataset:
+def _measurement(quantity: Quantity, *properties: Dataset, has_budget: bool = True) -> Dataset:
     """TID 300."""
     name, unit = QUANTITIES[quantity.name].code, UNITS[quantity.unit]
-    return number(
-        CONTAINS, name, quantity.estimate, unit, *_uncertainty(quantity, unit), *properties
-    )
+    stated = [*_uncertainty(quantity, unit), *(_budget(quantity, unit) if has_budget else ())]
+    return number(CONTAINS, name, quantity.estimate, unit, *stated, *properties)
 
 
 def _uncertainty(quantity: Quantity, unit: Code) -> Iterator[Dataset]:
-    """TID 310. An offset stops at 0 where the interval lies wholly to one side of the estimate."""
+    """TID 310."""
     if spread := quantity.uncertainty:
-        yield number(PROPERTY, UPPER_RANGE, max(spread.high - quantity.estimate, 0), unit)
-        yield number(PROPERTY, LOWER_RANGE, max(quantity.estimate - spread.low, 0), unit)
+        yield number(PROPERTY, UPPER_RANGE, round(spread.high - quantity.estimate, 5), unit)
+        yield number(PROPERTY, LOWER_RANGE, round(quantity.estimate - spread.low, 5), unit)
         yield number(PROPERTY, STANDARD_UNCERTAINTY, spread.standard, unit)
         yield number(PROPERTY, INTERVAL_LOW, spread.low, unit)
         yield number(PROPERTY, INTERVAL_HIGH, spread.high, unit)
         yield number(PROPERTY, COVERAGE, 100 * spread.coverage, UNITS["%"])
         yield number(PROPERTY, TRIALS, spread.trials, UNITS["1"])
+        if quantity.threshold is not None:
+            yield coded(PROPERTY, FIRMNESS, FIRMNESSES[spread.is_borderline])
+
+
+def _budget(quantity: Quantity, unit: Code) -> Iterator[Dataset]:
+    if spread := quantity.uncertainty:
+        yield number(PROPERTY, RANDOM_PART, spread.random, unit)
+        yield number(PROPERTY, SYSTEMATIC_PART, spread.systematic, unit)
+        for share in spread.budget:
+            meaning = f"Uncertainty from {CAUSES[share.name]} ({share.group})"
+            yield number(
+                PROPERTY, private(f"B-{share.name.upper()}", meaning), share.standard, unit
+            )

@@ -138,7 +138,7 @@ def _annotation(mark: Finding, header: Dataset, spacing: Spacing) -> Dataset:
         GraphicFilled="N",
     )
     label = item(
-        UnformattedTextValue=mark.name,
+        UnformattedTextValue=wording.mark_label(mark),
         AnchorPointAnnotationUnits="PIXEL",
         AnchorPoint=ring[ring[:, 1].argmax()].tolist(),
         AnchorPointVisibility="N",

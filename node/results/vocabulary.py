@@ -114,6 +114,19 @@ QUANTITIES = {
     "density_grade": Measure(private("D-GRADE", "Continuous density grade"), "grade", 2),
     "asymmetry_degree": Measure(private("A-DEGREE", "Degree of asymmetry"), "degree", 2),
 }
+CAUSES = {
+    "noise": "image noise",
+    "quantisation": "quantisation",
+    "pattern": "periodic pattern",
+    "device": "device's band",
+    "pixel_size": "pixel size",
+    "height": "height in the breast",
+    "positioning": "positioning",
+    "augmentation": "augmentation spread",
+    "parameters": "parameters",
+    "density": "density bias",
+    "window": "choice of window",
+}
 UNITS = {
     "%": Code("%", "UCUM", "Percent"),
     "mm": Code("mm", "UCUM", "millimeter"),

@@ -7,6 +7,7 @@ from node.results.vocabulary import CATEGORIES, DESCRIPTORS, KINDS, NEVER_SEARCH
 from processing.records import (
     BOTH,
     CANCER_PROBABILITY,
+    SCORE,
     Asymmetry,
     Density,
     Finding,
@@ -19,6 +20,7 @@ from processing.records import (
 from processing.views import SIDE_NAMES
 
 LIMITS = f"Not searched for: {', '.join(NEVER_SEARCHED)}."
+BORDERLINE = "borderline"
 _SOURCES = {"noise": "under noise alone", "density": "with the density one category off"}
 
 
@@ -31,13 +33,20 @@ def quantity_text(quantity: Quantity) -> str:
     return f"{measure.word} {quantity.estimate:{form}}{unit}{interval}"
 
 
+def mark_label(finding: Finding) -> str:
+    """Return what is written beside a mark."""
+    return finding.name + f", {BORDERLINE}" * finding.is_borderline
+
+
 def finding_text(finding: Finding) -> str:
     """Return a finding's name, main numbers and position."""
     numbers = ", ".join(quantity_text(q) for q in finding.quantities if QUANTITIES[q.name].is_brief)
     looks = ", ".join(
         f"{finding.categories[x]} {x}" for x in DESCRIPTORS if x in finding.categories
     )
-    return "; ".join(filter(None, [f"{finding.name}: {numbers}", looks, position_text(finding)]))
+    return "; ".join(
+        filter(None, [f"{mark_label(finding)}: {numbers}", looks, position_text(finding)])
+    )
 
 
 def explained_text(finding: Finding) -> str:
@@ -59,7 +68,7 @@ def limit_text(outcome: Outcome) -> str:
 def density_text(density: Density) -> str:
     """Return the category with every category's probability, and the dense area."""
     chances = ", ".join(f"{name} {chance:.2f}" for name, chance in density.probabilities.items())
-    return f"{density.category} (probability {chances}), {quantity_text(density.percent)}"
+    return f"{_category(density)} (probability {chances}), {quantity_text(density.percent)}"
 
 
 def density_lines(document: Document) -> list[str]:
@@ -72,7 +81,7 @@ def density_lines(document: Document) -> list[str]:
         elif each.side == BOTH:
             graded = [x for x in document.result.compositions if x.density and x.side != BOTH]
             basis = "denser breast" if len(graded) > 1 else "one breast assessed"
-            lines.append(f"{title}: {each.density.category}, as in the {basis}")
+            lines.append(f"{title}: {_category(each.density)}, as in the {basis}")
         else:
             lines.append(f"{title}: {density_text(each.density)}")
     return lines
@@ -93,7 +102,8 @@ def asymmetry_lines(document: Document, pair: Pair) -> list[str]:
         for source, (low, high) in found.intervals.items()
     ]
     return [
-        f"{title}: {quantity_text(found.degree)} {_verdict(document, pair, found)}",
+        f"{title}{f', {BORDERLINE}' * found.degree.is_borderline}: "
+        f"{quantity_text(found.degree)} {_verdict(document, pair, found)}",
         "; ".join(details),
     ]
 
@@ -124,8 +134,9 @@ def image_lines(image: ImageResult) -> list[str]:
 
 
 def explanation_lines(image: ImageResult) -> list[str]:
-    """Return what more is said of the required marks."""
-    return [f"{m.name}: {'; '.join(m.explanation)}" for m in image.required_marks if m.explanation]
+    """Return what more is said of the marks."""
+    explained = (each for each in image.required_marks if each.explanation)
+    return _near_misses(image) + [f"{x.name}: {'; '.join(x.explanation)}" for x in explained]
 
 
 def gaps(document: Document, besides_uid: str = "") -> list[str]:
@@ -187,8 +198,10 @@ def method(document: Document) -> str:
     if not settings.trials:
         return f"{meaning} Uncertainty was not evaluated."
     return (
-        f"{meaning} Brackets: shortest {settings.coverage * 100:g}% interval of {settings.trials} "
-        "trials of image noise and model spread; a true size or distance can lie well outside."
+        f"{meaning} Brackets: {settings.coverage * 100:g}% intervals of how far a number moves "
+        "with noise, positioning, scale, window and model. They are not the chance that the CAD is "
+        f"right, and a true size can lie outside. {BORDERLINE.capitalize()}: the interval "
+        "straddles a threshold."
     )
 
 
@@ -201,6 +214,10 @@ def summary(document: Document) -> list[str]:
 def counted(count: int, noun: str) -> str:
     """Return "1 image" or "2 images"."""
     return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def _category(density: Density) -> str:
+    return density.category + f", {BORDERLINE}" * density.grade.is_borderline
 
 
 def _caveats(image: ImageResult) -> list[str]:
@@ -229,3 +246,13 @@ def _verdict(document: Document, pair: Pair, found: Asymmetry) -> str:
 def _not_assessed(outcome: Outcome) -> str:
     words = "NOT ASSESSED" if outcome.status is Status.FAILED else "not assessed"
     return f"{words} ({outcome.reason})"
+
+
+def _near_misses(image: ImageResult) -> list[str]:
+    """Name the lesions' optional marks that could as well have been required."""
+    named = ", ".join(
+        f"{each.name} ({position_text(each)})".removesuffix(" ()")
+        for each in image.marks
+        if each.is_borderline and not each.is_required and SCORE in each.estimates
+    )
+    return [f"{BORDERLINE}, below the threshold and not drawn: {named}"] if named else []

@@ -51,6 +51,7 @@ class Request:
     folder: Path
     out: Path
     config: Config
+    policy: Policy
     split: str | None = None
     title: str = ""
     choices: Choices = Choices()  # noqa: RUF009 - frozen
@@ -64,7 +65,7 @@ def assess_folder(request: Request, progress: Progress) -> Assessment:
     config = request.config
     varied = _chosen_parameters(config.analysis, request.vary)
     images = read_folder(request.folder, request.split)
-    cohort = gather(images, Policy.for_files(config.studies.synthetic_descriptions))
+    cohort = gather(images, request.policy)
     if not cohort.members:
         reasons = "; ".join(sorted({reason for _, reason in cohort.left_out}))
         raise InputError(f"every image is left out: {reasons}")

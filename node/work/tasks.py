@@ -28,6 +28,7 @@ from processing import pipeline
 from processing.anatomy.presentation import breast_only
 from processing.anatomy.tissue import TissueMap
 from processing.calcifications.windows import enhanced_image
+from processing.examination import Examination
 from processing.images import UnusableImageError
 from processing.records import ImageResult, StudyResult
 from processing.settings import AnalysisSettings
@@ -111,6 +112,19 @@ def analyse_image(
     return ImageReport(analysis.result, digest, picture, analysis.tissue)
 
 
+def measure_noise(
+    content: bytes, acquisition: Acquisition, settings: AnalysisSettings
+) -> ImageReport:
+    """Return a report with the noise of one DICOM file alone, or with why it has none."""
+    try:
+        dataset = _parsed(content)
+        stored = stored_values(dataset)
+        noise = Examination(read_mammogram(dataset, stored, acquisition), settings).noise
+    except Exception as error:  # one file must not stop a calibration
+        return ImageReport(pipeline.failed_image(pipeline.failure_reason(error), settings))
+    return ImageReport(ImageResult((), noise=noise), pixel_digest(stored))
+
+
 def draw_breast(content: bytes, acquisition: Acquisition) -> Picture | None:
     """Return a picture of the breast alone, without the labels that may name the patient."""
     try:
@@ -124,8 +138,8 @@ def draw_breast(content: bytes, acquisition: Acquisition) -> Picture | None:
 def draw_explanations(
     content: bytes, acquisition: Acquisition, result: ImageResult
 ) -> dict[str, bytes]:
-    """Return the enhanced image and a sheet for each cluster, by the end of their file names."""
-    from node.reports import cluster_picture  # matplotlib is slow to load
+    """Return the enhanced image and each mark's sheets, by the end of their file names."""
+    from node.reports import budget_picture, cluster_picture  # matplotlib is slow to load
 
     assert result.noise, "an image that was searched has a noise model"
     dataset = _parsed(content)
@@ -135,6 +149,11 @@ def draw_explanations(
         mark.id: cluster_picture.cluster_sheet(mammogram, enhanced, mark)
         for mark in result.marks
         if mark.children
+    }
+    sheets |= {
+        f"{mark.id}-budget": budget_picture.budget_sheet(mammogram, mark)
+        for mark in result.marks
+        if mark.quantities[0].uncertainty
     }
     return {"enhanced": cluster_picture.enhanced_picture(enhanced, acquisition.laterality)} | sheets
 

@@ -26,6 +26,7 @@ T = TypeVar("T")
 ATTEMPTS = 2
 # Fifty times what a large image with many findings takes.
 BASE_TIMEOUT_SECONDS, TIMEOUT_SECONDS_PER_TRIAL = 120, 5
+REFERENCE_SLOWNESS = 10
 
 
 class TaskError(Exception):
@@ -56,7 +57,9 @@ class Workers:
     @classmethod
     def for_analysis(cls, count: int, settings: AnalysisSettings) -> Self:
         """Return workers whose patience suits the number of trials."""
-        return cls(count, BASE_TIMEOUT_SECONDS + TIMEOUT_SECONDS_PER_TRIAL * settings.trials)
+        slowness = 1 if settings.uncertainty.mode == "fast" else REFERENCE_SLOWNESS
+        trials_seconds = TIMEOUT_SECONDS_PER_TRIAL * slowness * settings.trial_cap
+        return cls(count, BASE_TIMEOUT_SECONDS + trials_seconds)
 
     def run(self, task: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Run a task in a worker and wait for it."""
@@ -80,8 +83,19 @@ class Workers:
         with_picture: bool = True,
     ) -> ImageReport:
         """Analyse one DICOM file. A crash gives a failed result like any other fault."""
+        return self.report(tasks.analyse_image, content, acquisition, settings, with_picture)
+
+    def report(
+        self,
+        task: Callable[..., ImageReport],
+        content: bytes,
+        acquisition: Acquisition,
+        settings: AnalysisSettings,
+        *more: object,
+    ) -> ImageReport:
+        """The same for any task on one file."""
         try:
-            return self.run(tasks.analyse_image, content, acquisition, settings, with_picture)
+            return self.run(task, content, acquisition, settings, *more)
         except TaskError as error:
             return ImageReport(failed_image(str(error), settings))
 

@@ -1,7 +1,7 @@
 """The density grade, and from it the probability of each category."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -13,9 +13,9 @@ from processing.anatomy.breast import GRID_MM
 from processing.anatomy.presentation import local_mean
 from processing.images import Floats, Mask, Pixels
 from processing.records import CATEGORIES, Density, Quantity
-from processing.uncertainty.intervals import mean
+from processing.uncertainty.budget import mean, restated
 
-PERCENT, GRADE = "percent_dense", "density_grade"
+KIND = "density"
 # How firmly a fit is held to `ON_FILM`; it matters where a category has few cases.
 PRIOR_WEIGHT = 3.0
 # Puts the dense share on the scale of the network's vote, 0 for a to 3 for d.
@@ -41,9 +41,12 @@ class DensityScale:
         return np.asarray(np.searchsorted(self.cuts, np.asarray(grades)), float)
 
     def density(self, percent: Quantity, grade: Quantity) -> Density:
-        """Return the record of a reading."""
+        """Return the record of a reading, whose grade's threshold is the nearest cut."""
         chances = self.probabilities(grade.estimate).round(3).tolist()
         category = CATEGORIES[int(self.categories(grade.estimate))]
+        grade = replace(grade, threshold=min(self.cuts, key=lambda cut: abs(cut - grade.estimate)))
+        if grade.uncertainty:
+            grade = restated(grade, grade.uncertainty.coverage)
         return Density(category, dict(zip(CATEGORIES, chances, strict=True)), percent, grade)
 
     def merged(self, densities: Sequence[Density], coverage: float) -> Density:

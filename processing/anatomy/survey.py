@@ -9,7 +9,8 @@ from scipy.special import expit
 
 from processing.anatomy import encoding
 from processing.anatomy.breast import GRID_MM, Breast
-from processing.anatomy.density import GRADE, PERCENT, coarseness, density_grade
+from processing.anatomy.density import KIND as DENSITY
+from processing.anatomy.density import coarseness, density_grade
 from processing.anatomy.disc import mixture_disc
 from processing.anatomy.encoding import PIXEL_MM, shrunk
 from processing.anatomy.layout import SMALLEST_TISSUE_MM2, Layout
@@ -18,10 +19,11 @@ from processing.anatomy.pectoral import shows_muscle
 from processing.anatomy.tissue import TissueMap, fat_level, storable
 from processing.images import Mammogram, Mask, Pixels, UnusableImageError
 from processing.outlines import Patch, outlines_mm
-from processing.records import CATEGORIES, Anatomy, Density, Geometry, Quantity
+from processing.records import CATEGORIES, DENSITY_GRADE, PERCENT_DENSE, Anatomy, Geometry, Quantity
 from processing.settings import AnalysisSettings
 from processing.stage import Measurement, Window
-from processing.uncertainty.engine import Engine
+from processing.uncertainty.sources import OF_DENSITY
+from processing.uncertainty.subjects import Subject
 
 KIND = "anatomy"
 # The skin, and the brightness beside the muscle and the detector's edges, are not gland.
@@ -32,6 +34,8 @@ LONGEST_FRONT_CONTACT_MM, LONGEST_SIDE_CONTACT = 45.0, 0.8
 # On an oblique view the axilla always leaves by the top, but at least this far above the nipple.
 LEAST_AXILLA_HEIGHT_MM = 50.0
 SHALLOWEST_BREAST_MM = 25.0
+
+_UNITS = {PERCENT_DENSE: "%", DENSITY_GRADE: "1"}
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,7 @@ class Survey:
     def anatomy(self) -> Anatomy:
         """The outlines."""
         layout, in_source = self._layout, self._patch.in_source
-        _, dense = self._read(self._window, layout.maps)
+        _, dense = self._read(self._window_with_fat, layout.maps)
         islands = layout.enlarged((dense * self._tissue).astype(np.float32)) > 0.5
         return Anatomy(
             breast=in_source(outlines_mm(layout.body, GRID_MM)[0]),
@@ -86,14 +90,16 @@ class Survey:
             or depth_px * GRID_MM < SHALLOWEST_BREAST_MM
         )
 
-    def density(self, engine: Engine) -> Density:
-        """Return the density, with its uncertainty if there are trials."""
-        values, _ = self._read(self._window, self._layout.maps)
-        quantities = [Quantity(PERCENT, "%", values[PERCENT]), Quantity(GRADE, "1", values[GRADE])]
-        if self.settings.trials:
-            trials = engine.trials(self._measure, self._window)
-            quantities = [engine.sampled(quantity, trials) for quantity in quantities]
-        return self.model.scale.density(*quantities)
+    @property
+    def density(self) -> Subject | None:
+        """The dense area and the grade; None unless the whole breast is in view."""
+        if self.is_cut_off or self.hides_implant:
+            return None
+        values, _ = self._read(self._window_with_fat, self._layout.maps)
+        quantities = tuple(Quantity(name, _UNITS[name], x) for name, x in values.items())
+        return Subject(
+            DENSITY, DENSITY, quantities, self._window_with_fat, self._measure, OF_DENSITY
+        )
 
     @cached_property
     def tissue_map(self) -> TissueMap:
@@ -114,7 +120,7 @@ class Survey:
 
     def _measure(self, window: Window) -> Measurement:
         maps = self.model.maps(window.pixels, self._cover, window.poses)
-        return Measurement(self._read(window, maps)[0], is_found=True)
+        return Measurement(self._read(window, maps)[0])
 
     def _read(self, window: Window, maps: Pixels) -> tuple[dict[str, float], Mask]:
         """Return the density's values and the dense area."""
@@ -126,9 +132,9 @@ class Survey:
         if self.settings.density.method == "mixture":
             category = CATEGORIES[int(self.model.scale.categories(grade))]
             kept, tuning = self.tissue_map, self.settings.asymmetry.tuning
-            is_dense = mixture_disc(window.pixels - kept.fat, kept.compared, category, tuning)
+            is_dense = mixture_disc(window.above_fat, kept.compared, category, tuning)
         percent = 100 * float(np.average(is_dense, weights=weights))
-        return {PERCENT: round(percent, 2), GRADE: round(grade, 3)}, is_dense
+        return {PERCENT_DENSE: round(percent, 3), DENSITY_GRADE: round(grade, 4)}, is_dense
 
     def _implant_geometry(self) -> Geometry | None:
         if self.implant is None:
@@ -177,6 +183,10 @@ class Survey:
     def _window(self) -> Window:
         pixels = shrunk(self._shown.pixels)
         return Window(pixels, self._cover > 0.5, PIXEL_MM, (0, 0), (0, 1), POSES)
+
+    @cached_property
+    def _window_with_fat(self) -> Window:
+        return replace(self._window, fat=self.tissue_map.fat)
 
     @cached_property
     def _layout(self) -> Layout:

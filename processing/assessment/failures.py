@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from processing.assessment.scoring import Case, Tally
 from processing.assessment.truth import Box, Lesion
 from processing.records import COMBINED, Finding, Geometry, Interval
-from processing.uncertainty.intervals import shortest_interval
+from processing.uncertainty.budget import interval
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def failures(counted: Tally, threshold: float, coverage: float) -> Failures:
 
 
 def _exhibit(case: Case, lesion: Lesion | None, mark: Finding | None, coverage: float) -> Exhibit:
-    samples = [v for v in mark.score.samples.get(COMBINED, ()) if v is not None] if mark else []
+    has_trials = mark and len(mark.score.values(COMBINED)) > 1
     size_mm = case.size_mm(lesion) if lesion else None
     return Exhibit(
         case=case.number,
@@ -65,5 +65,5 @@ def _exhibit(case: Case, lesion: Lesion | None, mark: Finding | None, coverage: 
         is_malignant=lesion.is_malignant if lesion else None,
         mark=mark.geometry if mark else None,
         score=mark.score.estimate if mark else None,
-        interval=shortest_interval(samples, coverage) if samples else None,
+        interval=interval(mark.score, COMBINED, coverage) if mark and has_trials else None,
     )

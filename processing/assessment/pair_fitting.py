@@ -15,8 +15,7 @@ from processing.assessment.scoring import Case
 from processing.asymmetry.pair import DENSITY_BIAS, KIND
 from processing.asymmetry.svm import FEATURES, Svm, fit_svm
 from processing.images import Floats, Mask
-from processing.records import Asymmetry, Interval, Quantity
-from processing.uncertainty.sources import NOISE
+from processing.records import NOISE, Asymmetry, Interval, Quantity
 
 PERMUTATIONS = 199
 
@@ -84,7 +83,7 @@ def refitted_methods(
             source: _cross_validated(
                 names, _features(pairs, names, source), labels, patients, count
             )
-            for source in (NOISE, DENSITY_BIAS)
+            for source in (NOISE, DENSITY_BIAS.name)
         }
         sources = tuple(_under_source(resampler, pairs, *each) for each in degrees.items())
         nominal = _features(pairs, names, NOISE)[:, :1]
@@ -112,7 +111,9 @@ def _cross_validated(
 def _under_source(
     resampler: Resampler, pairs: Sequence[KnownPair], source: str, degrees: Floats
 ) -> UnderSource:
-    if source == DENSITY_BIAS and degrees.shape[1] > 1:  # its range takes in the unbiased value
+    if (
+        source == DENSITY_BIAS.name and degrees.shape[1] > 1
+    ):  # its range takes in the unbiased value
         degrees, resampler = degrees[:, [0, 0, 1, 2]], replace(resampler, coverage=1)
     listed = tuple(
         PairDegree(

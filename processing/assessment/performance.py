@@ -17,6 +17,7 @@ from processing.assessment.discrimination import (
     threshold_populations,
 )
 from processing.assessment.failures import Failures, failures
+from processing.assessment.firmness import Firmness, firmness
 from processing.assessment.malignancy import Malignancy, TermAgreement, malignancy, term_agreements
 from processing.assessment.populations import Population, marks_population
 from processing.assessment.reference import ReaderAid, TruthEffect
@@ -61,6 +62,7 @@ class KindPerformance:
     malignancy: Malignancy | None
     terms: tuple[TermAgreement, ...]
     failures: Failures
+    firmness: Firmness | None
     truth_effects: tuple[TruthEffect, ...]
     readers: tuple[ReaderAid, ...]
 
@@ -123,6 +125,7 @@ def _kind(
         malignancy=malignancy(resampler, counted.targets),
         terms=tuple(term_agreements(counted.targets)),
         failures=failures(counted, threshold, resampler.coverage),
+        firmness=firmness(resampler, counted, threshold),
         truth_effects=reference.truth_effects(resampler, cases, kind, threshold),
         readers=reference.reader_aid(counted.targets, threshold),
     )

@@ -1,7 +1,7 @@
 """The two uncertainties of a performance figure, kept apart.
 
 Sampling: other patients would have given another figure; a bootstrap over patients.
-Measurement: the same images would, under noise and model spread; the Monte Carlo trials.
+Measurement: the same images would, under the sources of uncertainty; the Monte Carlo trials.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence

@@ -37,13 +37,12 @@ class Comparison:
             for side, other in OTHER.items()
         }
 
-    def levelled(self, pixels: Mapping[str, Pixels]) -> dict[str, Pixels]:
-        """Take out thickness, exposure and window, in which the two images differ anyway."""
+    def levelled(self, above_fat: Mapping[str, Pixels]) -> dict[str, Pixels]:
+        """Take out exposure and window, in which the two images differ anyway."""
         greys = {}
         for side, tissue in self.tissues.items():
-            above_fat = pixels[side] - tissue.fat
-            dark, bright = np.quantile(above_fat[tissue.compared], RANGE_SHARES).tolist()
-            greys[side] = (above_fat - dark) / max(bright - dark, 1e-3)
+            dark, bright = np.quantile(above_fat[side][tissue.compared], RANGE_SHARES).tolist()
+            greys[side] = (above_fat[side] - dark) / max(bright - dark, 1e-3)
         return greys
 
     def discs(self, greys: Mapping[str, Pixels], category: str) -> dict[str, DiscReading]:

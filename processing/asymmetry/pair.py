@@ -1,9 +1,8 @@
-"""The degree of asymmetry in one view, with its two uncertainties (Mencattini and Salmeri, 6)."""
+"""The degree of asymmetry in one view, with its uncertainty (Mencattini and Salmeri, 6)."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from operator import itemgetter
 
 import cv2
 import numpy as np
@@ -18,7 +17,7 @@ from processing.masses import KIND as MASS
 from processing.outlines import outlines_mm
 from processing.records import (
     CATEGORIES,
-    COMBINED,
+    NOISE,
     Asymmetry,
     Disc,
     Geometry,
@@ -26,19 +25,32 @@ from processing.records import (
     Quantity,
 )
 from processing.settings import AnalysisSettings, Tuning
-from processing.stage import Window
-from processing.uncertainty.engine import Engine
-from processing.uncertainty.intervals import shortest_interval, with_samples
-from processing.uncertainty.sources import NOISE, image_noise
+from processing.stage import Measurement, Window
+from processing.uncertainty.engine import Draw, Engine
+from processing.uncertainty.sources import (
+    ACQUISITION,
+    AUGMENTATION,
+    IMAGE_NOISE,
+    PARAMETERS,
+    POSITIONING,
+    WINDOW,
+    Source,
+)
 from processing.views import View
 
 KIND, DEGREE = "asymmetry", "asymmetry_degree"
-DENSITY_BIAS = "density"
-"""The key of two samples: with the category one lower, and one higher."""
 SMALLEST_DRAWN_MM2 = 80.0
+BIASES = (-1, 1, 0)
+"""What trials add to the density category, in turn; the source alone has only the first two."""
+DENSITY_BIAS = Source(
+    "density", "reference", "systematic", perturb=lambda window, _: window, trials_alone=0
+)
+
+# The paper's extended ROC curve needs more trials of noise than an interval does.
+_ON_PIXELS = (replace(IMAGE_NOISE, trials_alone=1 / 2), *ACQUISITION[1:], WINDOW)
+_SOURCES = (*_ON_PIXELS[:-1], POSITIONING, AUGMENTATION, PARAMETERS, DENSITY_BIAS, WINDOW)
 
 Features = dict[str, float]
-Trials = dict[str, list[Features]]
 
 
 @dataclass(frozen=True)
@@ -63,17 +75,17 @@ class PairAnalysis:
 
     def asymmetry(self) -> Asymmetry:
         """Return the record."""
-        greys = self._comparison.levelled({s: v.tissue_map.pixels for s, v in self.views.items()})
+        greys, lesions = self._greys(self._windows), self._lesion_excesses()
         readings = self._comparison.discs(greys, self.conditions.density_category)
-        excesses = self._comparison.grey_excesses(greys) | self._lesion_excesses()
-        nominal = differences(readings["R"], readings["L"]) | amounts(excesses)
-        trials = self._trials(greys, nominal) if self.settings.trials else {}
-        degree = self._quantity(DEGREE, lambda each: float(self.svm.degree(each)), nominal, trials)
-        side, regions = self._largest_excess(excesses)
+        thresholds = {DEGREE: self.conditions.threshold}
+        nominal = self._with_degree(self._nominal_grey_features, lesions)
+        plain = tuple(Quantity(n, "1", x, thresholds.get(n)) for n, x in nominal.items())
+        degree, *features = Engine(self._measure, plain, self._sources, self.settings).evaluated
+        side, regions = self._largest_excess(self._comparison.grey_excesses(greys) | lesions)
         return Asymmetry(
-            degree=replace(degree, threshold=self.conditions.threshold),
-            intervals=self._intervals(degree),
-            features=tuple(self._quantity(n, itemgetter(n), nominal, trials) for n in nominal),
+            degree=degree,
+            intervals=_intervals(degree),
+            features=tuple(features),
             density_category=self.conditions.density_category,
             density_source=self.conditions.density_source,
             profile=self.conditions.profile,
@@ -86,44 +98,55 @@ class PairAnalysis:
     def _comparison(self) -> Comparison:
         return Comparison({s: v.tissue_map for s, v in self.views.items()}, self.conditions.tuning)
 
-    def _trials(self, greys: Mapping[str, Pixels], nominal: Features) -> Trials:
-        """Noise alone (6.1); noise with the mass network's spread; and the density bias (6.2)."""
-        noisy = [self._grey_features(trial) for trial in range(self.settings.trials)]
-        trials = {
-            source: [
-                each | amounts(self._lesion_excesses(source, n)) for n, each in enumerate(noisy)
-            ]
-            for source in (COMBINED, NOISE)
+    def _measure(self, draw: Draw) -> Measurement:
+        """Pixels and density category are drawn here; the mass stage has run its own trials."""
+        on_pixels = replace(draw, sources=tuple(x for x in draw.sources if x in _ON_PIXELS))
+        windows = {
+            side: on_pixels.perturbed(x, self.views[side].name) for side, x in self._windows.items()
         }
-        grade = CATEGORIES.index(self.conditions.density_category)
-        biased = (CATEGORIES[max(grade - 1, 0)], CATEGORIES[min(grade + 1, len(CATEGORIES) - 1)])
-        return trials | {DENSITY_BIAS: [nominal | self._disc_features(greys, c) for c in biased]}
+        bias = BIASES[draw.trial % len(BIASES)] if DENSITY_BIAS in draw.sources else 0
+        if on_pixels.sources or bias:
+            features = self._grey_features(self._greys(windows), bias)
+        else:
+            features = self._nominal_grey_features
+        return Measurement(self._with_degree(features, self._lesion_excesses(draw)))
 
-    def _grey_features(self, trial: int) -> Features:
-        greys = self._comparison.levelled(
-            {side: self._noisy(view, trial) for side, view in self.views.items()}
-        )
-        of_discs = self._disc_features(greys, self.conditions.density_category)
-        return of_discs | amounts(self._comparison.grey_excesses(greys))
+    def _with_degree(self, grey_features: Features, lesions: Excesses) -> Features:
+        features = grey_features | amounts(lesions)
+        values = {DEGREE: float(self.svm.degree(features))} | features
+        return {name: round(value, 4) for name, value in values.items()}
 
-    def _disc_features(self, greys: Mapping[str, Pixels], category: str) -> Features:
-        return differences(*self._comparison.discs(greys, category).values())
+    def _grey_features(self, greys: Mapping[str, Pixels], bias: int) -> Features:
+        grade = CATEGORIES.index(self.conditions.density_category) + bias
+        discs = self._comparison.discs(greys, CATEGORIES[min(max(grade, 0), len(CATEGORIES) - 1)])
+        return differences(*discs.values()) | amounts(self._comparison.grey_excesses(greys))
 
-    def _noisy(self, view: View, trial: int) -> Pixels:
-        assert view.result.noise, "every image that was searched has one"
-        tissue, sources = view.tissue_map, [image_noise(view.result.noise)]
-        window = Window(tissue.pixels, tissue.body, PIXEL_MM, (0, 0), (0, 1), ())
-        return Engine(view.name, sources, self.settings).perturbed(window, sources, trial).pixels
+    @cached_property
+    def _nominal_grey_features(self) -> Features:
+        return self._grey_features(self._greys(self._windows), 0)
 
-    def _lesion_excesses(self, source: str | None = None, trial: int = 0) -> Excesses:
-        """The mass stage has run the trials already; where it ran fewer, they come round again."""
+    def _greys(self, windows: Mapping[str, Window]) -> dict[str, Pixels]:
+        return self._comparison.levelled({side: x.above_fat for side, x in windows.items()})
 
-        def in_trial(candidate: Candidate, score: Quantity) -> Candidate:
-            values = score.samples[source] if source else (score.estimate,)
-            return replace(candidate, score=values[trial % len(values)] or 0)
+    @cached_property
+    def _windows(self) -> dict[str, Window]:
+        return {
+            side: Window(x.pixels, x.body, PIXEL_MM, (0, 0), (0, 1), (), view.result.noise, x.fat)
+            for side, view in self.views.items()
+            for x in [view.tissue_map]
+        }
+
+    @property
+    def _sources(self) -> list[Source]:
+        return [x for x in _SOURCES if any(map(x.applies, self._windows.values()))]
+
+    def _lesion_excesses(self, draw: Draw | None = None) -> Excesses:
+        def drawn(candidate: Candidate, score: Quantity) -> Candidate:
+            value = score.trials(draw.key, draw.trial + 1)[-1] if draw else score.estimate
+            return replace(candidate, score=value)
 
         return self._comparison.lesion_excesses(
-            {side: [in_trial(*each) for each in found] for side, found in self._candidates.items()}
+            {side: [drawn(*each) for each in found] for side, found in self._candidates.items()}
         )
 
     @cached_property
@@ -139,27 +162,6 @@ class PairAnalysis:
             ]
             for side, view in self.views.items()
             for in_mm in [view.tissue_map.patch.in_mm]
-        }
-
-    def _quantity(
-        self, name: str, read: Callable[[Features], float], nominal: Features, trials: Trials
-    ) -> Quantity:
-        """The bias is systematic: its samples are kept, but stay out of the summary."""
-        samples = {s: tuple(round(read(each), 4) for each in runs) for s, runs in trials.items()}
-        random = {source: values for source, values in samples.items() if source != DENSITY_BIAS}
-        plain = Quantity(name, "1", round(read(nominal), 4))
-        return replace(with_samples(plain, random, self.settings.coverage), samples=samples)
-
-    def _intervals(self, degree: Quantity) -> dict[str, Interval]:
-        if not degree.samples:
-            return {}
-        noisy, biased = (
-            np.array(degree.samples[source], float) for source in (NOISE, DENSITY_BIAS)
-        )
-        ends = [degree.estimate, *biased.tolist()]
-        return {
-            NOISE: shortest_interval(noisy, self.settings.coverage),
-            DENSITY_BIAS: (min(ends), max(ends)),
         }
 
     def _largest_excess(self, excesses: Excesses) -> tuple[str, dict[str, Geometry]]:
@@ -191,3 +193,11 @@ class PairAnalysis:
             rose=tuple(reading.rose.round(3).tolist()),
             nipple_line_deg=round(tissue.frame.angle_deg, 1),
         )
+
+
+def _intervals(degree: Quantity) -> dict[str, Interval]:
+    """The paper's two: under noise (6.1), and the range under the density bias (6.2)."""
+    if not (degree.uncertainty and degree.uncertainty.under_noise):
+        return {}
+    biased = [degree.estimate, *degree.values(DENSITY_BIAS.name)]
+    return {NOISE: degree.uncertainty.under_noise, DENSITY_BIAS.name: (min(biased), max(biased))}

@@ -102,7 +102,8 @@ class Reader:
         ]
         for logit, core_mm, members_mm in sorted(places, key=lambda each: -each[0]):
             window = window_around(field, corner_mm, core_mm, members_mm)
-            yield Proposal(logit, corner_mm + members_mm, window)
+            linked = replace(window, link_mm=self.settings.link_mm)
+            yield Proposal(logit, corner_mm + members_mm, linked)
 
     def read(self, window: Window) -> tuple[Logits, Cluster | None]:
         """Judge a window's middle; it has no cluster if too few calcifications are there."""
@@ -110,7 +111,7 @@ class Reader:
         field = Field(window.pixels, window.mask, window.spacing_mm, window.noise)
         singles, core_mm = self._singles(field), window.middle_mm
         logits = self._logits(field, singles, core_mm, window.poses)
-        return logits, self._cluster(field, singles, core_mm)
+        return logits, self._cluster(field, singles, core_mm, window.link_mm)
 
     def cluster_at(self, core_mm: Floats, field: Field) -> Cluster | None:
         """Find the calcifications around a core, without judging them."""
@@ -121,10 +122,12 @@ class Reader:
             return singles_by_thresholds(field)
         return singles_by_network(field, self.model.singles)
 
-    def _cluster(self, field: Field, singles: Singles, core_mm: Floats) -> Cluster | None:
+    def _cluster(
+        self, field: Field, singles: Singles, core_mm: Floats, link_mm: float = 0
+    ) -> Cluster | None:
         near = singles[np.abs(singles.centres_mm - core_mm).max(axis=1) <= FARTHEST_MM]
         least = self.settings.least_count
-        members = grouping.members(near, core_mm, self.settings.link_mm, least)
+        members = grouping.members(near, core_mm, link_mm or self.settings.link_mm, least)
         return Cluster(field, members.centres_mm) if len(members) >= least else None
 
     def _logits(

@@ -1,8 +1,10 @@
 """The cluster stage: which readings become marks, and their numbers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
+
+import numpy as np
 
 from processing.anatomy.breast import Breast
 from processing.calcifications import bounds, symptoms
@@ -53,7 +55,7 @@ class ClusterStage:
     @property
     def algorithm(self) -> Algorithm:
         """Name and version, for the reports."""
-        required, *optional = self._thresholds
+        required, *optional = self.thresholds
         name = f"clusters by {self.settings.method}"
         version = model_version(self.model.version, self.rules)
         return Algorithm(KIND, name, version, required, len(optional))
@@ -62,6 +64,11 @@ class ClusterStage:
     def rules(self) -> RuleSystem:
         """What gives each cluster its benign and malignant degree."""
         return self.settings.rule_system
+
+    @property
+    def thresholds(self) -> tuple[float, ...]:
+        """The required point's, and then the optional ones'."""
+        return self.model.scales.certainty.configured(self.settings.threshold)
 
     def detect(self, mammogram: Mammogram, breast: Breast, noise: NoiseModel) -> Search:
         """Return the clusters that are strong enough to report."""
@@ -72,10 +79,7 @@ class ClusterStage:
         marked = [each for each in readings[:MOST_MARKS] if self.point(each.logit) is not None]
         shown = sum(self.point(each.logit) == REQUIRED for each in marked)
         shown_alone = sum(self.point(each.logits.certainty) == REQUIRED for each in readings)
-        found = [
-            (self._finding(rank, x), replace(x.window, denoised=x.cluster.field.wavelets.denoised))
-            for rank, x in enumerate(marked, 1)
-        ]
+        found = [(self._finding(rank, x), x.window) for rank, x in enumerate(marked, 1)]
         outcome = Outcome(KIND, Status.DONE, COARSE if pixel_mm > LIMITED_MM else "")
         return Search(outcome, found, (MORE_CLUSTERS,) if shown_alone > shown else ())
 
@@ -86,7 +90,7 @@ class ClusterStage:
             score = self.model.scales.certainty.score(logits.certainty + window.prior_logit)
             return Measurement({SCORE: score}, is_found=False)
         reading = Reading(window, logits, cluster)
-        return Measurement(self.values(reading), is_found=self.point(reading.logit) is not None)
+        return Measurement(self.values(reading), np.array(reading.geometry.outline))
 
     def readings(self, mammogram: Mammogram, breast: Breast, noise: NoiseModel) -> list[Reading]:
         """Return the separate clusters by rank; the first may be too weak to report."""
@@ -102,7 +106,7 @@ class ClusterStage:
 
     def point(self, logit: float) -> int | None:
         """Return the operating point that a logit reaches, if any."""
-        return operating_point(self.model.scales.certainty.score(logit), self._thresholds)
+        return operating_point(self.model.scales.certainty.score(logit), self.thresholds)
 
     def values(self, reading: Reading) -> dict[str, float]:
         """Return a reading's quantities by name."""
@@ -119,10 +123,6 @@ class ClusterStage:
     @property
     def _reader(self) -> Reader:
         return Reader(self.model, self.settings)
-
-    @property
-    def _thresholds(self) -> tuple[float, ...]:
-        return self.model.scales.certainty.configured(self.settings.threshold)
 
     def _finding(self, rank: int, reading: Reading) -> Finding:
         cluster, name = reading.cluster, f"{KIND}-{rank}"
@@ -144,7 +144,7 @@ class ClusterStage:
     def _quantities(self, reading: Reading) -> tuple[Quantity, ...]:
         find_again = partial(self._reader.cluster_at, reading.window.middle_mm)
         fuzzy = bounds.memberships(reading.cluster, find_again, self.settings.bias_sigmas)
-        thresholds = {SCORE: self._thresholds[0]}
+        thresholds = {SCORE: self.thresholds[0]}
         return tuple(
             Quantity(name, _UNITS[name], value, thresholds.get(name), memberships=fuzzy.get(name))
             for name, value in self.values(reading).items()

@@ -14,7 +14,8 @@ from scipy import fft
 
 from processing.images import Floats, Pixels
 from processing.records import NoiseModel
-from processing.uncertainty.noise import noise_spectrum
+from processing.uncertainty.noise import sigma_map
+from processing.uncertainty.spectrum import noise_spectrum
 
 B3_SPLINE = np.array([1, 4, 6, 4, 1], np.float32) / 16
 # Levels are added until they reach this scale; what is wider is not a microcalcification.
@@ -50,10 +51,7 @@ class Decomposition:
     @cached_property
     def sigma(self) -> Pixels:
         """The noise of each pixel, by the noise curve."""
-        greys = np.linspace(0, 1, 256)
-        table = np.interp(greys, self.noise.grey_levels, self.noise.sigmas).astype(np.float32)
-        levels = cv2.convertScaleAbs(self._smoothings[-1], alpha=255)
-        return np.asarray(cv2.LUT(levels, table), np.float32)
+        return sigma_map(self.noise, self._smoothings[-1])
 
     def detail_cut(self, bias_sigmas: float, random_sigmas: float = 0) -> tuple[Pixels, Pixels]:
         """Return an alpha-cut of `detail` when every pixel is a random-fuzzy variable.

@@ -13,8 +13,8 @@ MOST_RULES_NAMED = 3
 
 
 def with_degrees(measurement: Measurement, system: RuleSystem) -> Measurement:
-    """Add both degrees to a trial."""
-    if not measurement.is_found:
+    """Add both degrees to a trial, if it has all that the rules ask about."""
+    if any(each.name not in measurement.values for each in system.vocabulary.symptoms):
         return measurement
     return replace(
         measurement, values={**measurement.values, **_degrees(system, measurement.values)}
@@ -46,7 +46,7 @@ def with_memberships(finding: Finding, system: RuleSystem) -> Finding:
     inputs: dict[str, RandomFuzzy] = {}
     for symptom in system.vocabulary.symptoms:
         quantity = finding.quantity(symptom.name)
-        samples = [value for value in quantity.samples.get(COMBINED, ()) if value is not None]
+        samples = quantity.values(COMBINED)
         if symptom.is_systematic and quantity.memberships:
             inputs[symptom.name] = quantity.memberships
         elif len(samples) > 1:

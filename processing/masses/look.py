@@ -15,7 +15,7 @@ from processing.masses.close_up import ASSESSED, MALIGNANT, MASS
 from processing.masses.model import MassModel
 from processing.masses.outline import area, overlap
 from processing.masses.reader import CloseUp, read_close_up
-from processing.masses.view import MassView
+from processing.masses.view import AS_CUT, Framing, MassView
 from processing.settings import MassClassifier, MassFinder, MassOutliner, MassSettings
 from processing.stage import Window
 
@@ -45,9 +45,23 @@ class Look:
         return OUTLINERS[self.settings.outline](self)
 
     @cached_property
+    def detection(self) -> Candidate:
+        """The detector's reading."""
+        return detector.read(self.model.detector, self.window, self.settings)
+
+    @property
+    def trial_window(self) -> Window:
+        """Its window, with what lets trials frame the close-up anew."""
+        if self.settings.method != "network":
+            return self.window
+        return replace(self.window, detected_mm=self.detection.outline_mm)
+
+    @cached_property
     def close_up(self) -> CloseUp:
         """The close-up network's reading."""
-        return read_close_up(self.model.close_up, MassView.in_poses(self.window))
+        return read_close_up(
+            self.model.close_up, MassView.in_poses(self.window, framing=self._framing)
+        )
 
     @cached_property
     def sighting(self) -> iris.Sighting:
@@ -70,9 +84,18 @@ class Look:
             self.outline_mm, other.outline_mm
         )
 
+    @property
+    def _framing(self) -> Framing:
+        """In another exposure the detector would frame it otherwise, and sizes follow that."""
+        if self.window.detected_mm is None:
+            return AS_CUT
+        before, now = Candidate(0, self.window.detected_mm), self.detection
+        x_mm, y_mm = (now.centre_mm - before.centre_mm).tolist()
+        return Framing(now.diameter_mm / before.diameter_mm, (x_mm, y_mm))
+
 
 def _by_networks(look: Look) -> Candidate:
-    found = detector.read(look.model.detector, look.window, look.settings)
+    found = look.detection
     logit = found.logit + CLOSE_UP_SHARE * (look.close_up.logits[MASS] - found.logit)
     return replace(found, logit=logit)
 

@@ -90,15 +90,15 @@ class MassStage:
         uses_threshold = self.settings.narrowed or self.settings.method == "bayes"
         segmentation = bayes.Segmentation(breast) if uses_threshold else None
         looks = self._strongest(self.windows(mammogram, breast, segmentation))
-        found = [(self._finding(rank, look), look.window) for rank, look in enumerate(looks, 1)]
+        found = [(self._finding(rank, x), x.trial_window) for rank, x in enumerate(looks, 1)]
         if segmentation:
             return Search(Outcome(KIND, Status.DONE, NARROWED), found, (segmentation.note,))
         return Search(Outcome(KIND, Status.DONE), found)
 
     def measure(self, window: Window) -> Measurement:
         """Measure the mass in the middle of a window."""
-        values = self._values(Look(window, self.model, self.settings))
-        return Measurement(values, is_found=values[SCORE] >= self.thresholds[-1])
+        look = Look(window, self.model, self.settings)
+        return Measurement(self._values(look), look.outline_mm)
 
     def windows(
         self, mammogram: Mammogram, breast: Breast, segmentation: bayes.Segmentation | None = None
@@ -147,7 +147,9 @@ class MassStage:
         sizes = dict(zip((LONG_AXIS, SHORT_AXIS), outline.axes(outline_mm), strict=True))
         sizes[AREA] = outline.area(outline_mm)
         if nipple_mm := look.window.nipple_mm:
-            sizes[NIPPLE_DISTANCE] = math.dist(outline.middle(outline_mm), nipple_mm)
+            sizes[NIPPLE_DISTANCE] = math.dist(
+                outline.middle(outline_mm), look.window.strained(nipple_mm)
+            )
         return {
             SCORE: self.calibration.score(look.candidate.logit),
             SUSPICION: round(suspicion, 4),

@@ -1,7 +1,7 @@
 """A candidate enlarged to a fixed size, as outlines and classifiers read it."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 import cv2
 import numpy as np
@@ -16,6 +16,17 @@ from processing.stage import Pose, Window
 
 
 @dataclass(frozen=True)
+class Framing:
+    """How a view differs from the one that its window was cut for."""
+
+    growth: float = 1.0
+    shift_mm: Point = (0, 0)
+
+
+AS_CUT = Framing()
+
+
+@dataclass(frozen=True)
 class MassView:
     """A square of standardised pixels, with the candidate at (side / 2, side / 2)."""
 
@@ -27,16 +38,21 @@ class MassView:
     centre_mm: Point
 
     @classmethod
-    def in_poses(cls, window: Window, side_px: int = close_up.SIDE_PX) -> list["MassView"]:
+    def in_poses(
+        cls, window: Window, side_px: int = close_up.SIDE_PX, framing: Framing = AS_CUT
+    ) -> list["MassView"]:
         """Return a view for each of a window's poses. All sides cover the same tissue."""
         window = coarsened(
             window, close_up.pixel_mm(window.finding_mm) * close_up.SIDE_PX / side_px
         )
         image, radius_px = standard_pixels(window), window.finding_mm / 2 / window.spacing_mm
-        views = (np.maximum(p.view(image, side_px, outside=AIR), AIR) for p in window.poses)
+        at_px = len(image) // 2 + np.divide(framing.shift_mm, window.spacing_mm)
+        cut = partial(Pose.view, outside=AIR, at_px=at_px, step_px=framing.growth)
+        x_mm, y_mm = np.add(window.centre_mm, framing.shift_mm).tolist()
+        pixel_mm = window.spacing_mm * framing.growth
         return [
-            cls(view, window.spacing_mm, radius_px, pose, window.centre_mm)
-            for view, pose in zip(views, window.poses, strict=True)
+            cls(np.maximum(cut(pose, image, side_px), AIR), pixel_mm, radius_px, pose, (x_mm, y_mm))
+            for pose in window.poses
         ]
 
     @classmethod
@@ -49,15 +65,15 @@ class MassView:
         """Where it shows no air."""
         return self.pixels > AIR + 0.5
 
-    @cached_property
+    @property
     def offsets_px(self) -> Floats:
         """Every pixel's (x, y) from the middle."""
-        return pixel_centres_mm(self.pixels.shape, 1) - (len(self.pixels) + 1) / 2
+        return _from_middle_px(len(self.pixels))[0]
 
     @cached_property
     def radii(self) -> Floats:
         """Every pixel's distance from the middle, in the candidate's radii."""
-        return np.asarray(np.linalg.norm(self.offsets_px, axis=-1) / self.radius_px, float)
+        return _from_middle_px(len(self.pixels))[1] / self.radius_px
 
     def placed(self, offsets_px: Floats) -> Floats:
         """Return where offsets from the middle lie in the image, in millimetres."""
@@ -84,3 +100,10 @@ class MassView:
         around = self.tissue & (self.radii > 1)
         plane = terms @ np.linalg.lstsq(terms[around], self.pixels[around])[0]
         return np.where(self.tissue, self.pixels - plane, 0).astype(np.float32)
+
+
+@cache
+def _from_middle_px(side_px: int) -> tuple[Floats, Floats]:
+    """Every pixel's (x, y), and its distance."""
+    offsets_px = pixel_centres_mm((side_px, side_px), 1) - (side_px + 1) / 2
+    return offsets_px, np.linalg.norm(offsets_px, axis=-1)

@@ -21,7 +21,7 @@ UNKNOWN = np.nan
 # What a coarse film's pixel is taken to be while it is searched for likely places.
 FILM_PIXEL_MM = 0.14
 # The places are sought on unrepaired pixels, so no noise curve is needed.
-_NO_DEAD_PIXELS = NoiseModel((0.5,), (1.0,), (0, 0), (GRID_MM, GRID_MM))
+_NO_DEAD_PIXELS = NoiseModel((0.5,), (1.0,), (GRID_MM, GRID_MM))
 
 
 @dataclass(frozen=True)

@@ -1,65 +1,153 @@
-"""Monte Carlo propagation (JCGM 101): measures each finding again under every draw."""
+"""Monte Carlo propagation (JCGM 101): measures again under every draw of the sources."""
 
 import math
 import zlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
+from processing.fuzzy.judging import with_degrees
+from processing.fuzzy.rules import RuleSystem
 from processing.records import COMBINED, SCORE, Finding, Quantity
 from processing.settings import AnalysisSettings
 from processing.stage import Measurement, Window
-from processing.uncertainty.intervals import with_samples
-from processing.uncertainty.sources import Source
+from processing.uncertainty.axes import LENGTH_POWERS
+from processing.uncertainty.budget import DECIMALS, with_samples
+from processing.uncertainty.centring import centred
+from processing.uncertainty.envelope import with_envelope
+from processing.uncertainty.intervals import standard_error, standard_uncertainty
+from processing.uncertainty.sources import Scope, Source
 
-# A source's share needs only a standard deviation, not an interval's ends.
-SHARE_OF_TRIALS_PER_SOURCE = 1 / 6
+BATCH = 16
+FEWEST_ALONE = 2
+# By unit: a standard error below this would not show in a report (as in JCGM 101, 7.9.2).
+NEGLIGIBLE = {"%": 0.5, "mm": 0.25, "mm2": 10, "1": 0.01}
 
-Measure = Callable[[Window], Measurement]
-Trials = Mapping[str, Sequence[Measurement]]
+
+@dataclass(frozen=True)
+class Draw:
+    """One trial, of all sources at once or of one alone."""
+
+    key: str
+    """`COMBINED`, or that source's name."""
+    sources: tuple[Source, ...]
+    trial: int
+    seed: int
+
+    def perturbed(self, window: Window, view: str) -> Window:
+        """Return a window as it is in this trial. A systematic source treats all views alike."""
+        for source in self.sources:
+            names = source.name, view if source.nature == "random" else ""
+            stream = [self.seed, *(zlib.crc32(name.encode()) for name in names), self.trial]
+            window = source.perturb(window, np.random.default_rng(stream))
+        return window
+
+    def within(self, *scopes: Scope) -> "Draw":
+        """Return the same draw of those sources alone that have one of these scopes."""
+        return replace(self, sources=tuple(each for each in self.sources if each.scope in scopes))
+
+
+Measure = Callable[[Draw], Measurement]
 
 
 @dataclass(frozen=True)
 class Engine:
-    """The trials of one view."""
+    """Runs the trials of anything that can be measured under a draw."""
 
-    view: str
+    measure: Measure
+    quantities: tuple[Quantity, ...]
+    """With their estimates; a finding's score comes first."""
     sources: Sequence[Source]
     settings: AnalysisSettings
+    is_prominent: bool = True
+    """If not, it has half the trials for its shares, and only its score can ask for more."""
+    weakest_score: float = 0.0
+    """Below it, a finding has vanished."""
+    rules: RuleSystem | None = None
+    """What gives each trial its degrees."""
 
-    def propagate(self, measure: Measure, finding: Finding, window: Window) -> Finding:
-        """Return the finding with samples and an uncertainty for each of its quantities."""
-        trials = self.trials(measure, window)
-        quantities = tuple(self.sampled(quantity, trials) for quantity in finding.quantities)
-        found_share = sum(trial.is_found for trial in trials[COMBINED]) / self.settings.trials
-        return replace(finding, quantities=quantities, found_share=round(found_share, 3))
+    def propagated(self, finding: Finding) -> Finding:
+        """Return their finding with the budgets, and with how often and where it is found."""
+        trials = self.combined
+        return replace(
+            finding,
+            quantities=self.evaluated,
+            geometry=with_envelope(finding.geometry, trials, self.settings.coverage),
+            found_share=round(sum(trial.is_found for trial in trials) / len(trials), 3),
+            is_borderline=any(each.is_borderline for each in self.evaluated),
+        )
 
-    def trials(self, measure: Measure, window: Window) -> Trials:
-        """Measure a window under all sources at once, and less often under each alone."""
+    @cached_property
+    def evaluated(self) -> tuple[Quantity, ...]:
+        """The quantities with their budgets, unless there are to be no trials."""
+        if not self.settings.trials:
+            return self.quantities
+        alone = {source.name: self.alone(source) for source in self.sources}
 
-        def run(sources: Sequence[Source], count: int) -> list[Measurement]:
-            return [measure(self.perturbed(window, sources, trial)) for trial in range(count)]
+        def sampled(quantity: Quantity) -> Quantity:
+            samples = {COMBINED: _found_values(self.combined, quantity.name)} | {
+                source: tuple(trial.values.get(quantity.name) for trial in trials)
+                for source, trials in alone.items()
+            }
+            return with_samples(quantity, samples, self.sources, self.settings.coverage)
 
-        fewer = max(2, math.ceil(self.settings.trials * SHARE_OF_TRIALS_PER_SOURCE))
-        combined = {COMBINED: run(self.sources, self.settings.trials)}
-        return combined | {source.name: run([source], fewer) for source in self.sources}
+        return tuple(map(sampled, self.quantities))
 
-    def sampled(self, quantity: Quantity, trials: Trials) -> Quantity:
-        """Give a quantity its values in those trials, and their summary."""
-        samples = {source: _values(runs, quantity.name) for source, runs in trials.items()}
-        return with_samples(quantity, samples, self.settings.coverage)
+    @cached_property
+    def combined(self) -> list[Measurement]:
+        """The trials of all sources at once, until the uncertainties are known well enough."""
+        sources = tuple(each for each in self.sources if not each.part_of)
+        watched = self.quantities if self.is_prominent else self.quantities[:1]
+        count, cap, measured = self.settings.trials, self.settings.trial_cap, list[Measurement]()
+        while True:
+            measured += self._measured(COMBINED, sources, range(len(measured), min(count, cap)))
+            trials = self._finished(measured, sources)
+            if count >= cap or all(self._is_settled(each, trials) for each in watched):
+                return trials
+            count += BATCH
 
-    def perturbed(self, window: Window, sources: Sequence[Source], trial: int) -> Window:
-        """Return a window as these sources draw it in one trial."""
-        for source in sources:
-            names = [zlib.crc32(name.encode()) for name in (self.view, source.name)]
-            window = source.perturb(
-                window, np.random.default_rng([self.settings.seed, *names, trial])
-            )
-        return window
+    def alone(self, source: Source) -> list[Measurement]:
+        """Return the trials of one source."""
+        share = source.trials_alone if self.is_prominent else source.trials_alone / 2
+        count = max(FEWEST_ALONE, math.ceil(self.settings.trials * share))
+        return self._finished(self._measured(source.name, (source,), range(count)), (source,))
+
+    def _measured(self, key: str, sources: tuple[Source, ...], trials: range) -> list[Measurement]:
+        return [self.measure(Draw(key, sources, trial, self.settings.seed)) for trial in trials]
+
+    def _finished(self, trials: list[Measurement], sources: Sequence[Source]) -> list[Measurement]:
+        if (
+            any(each.shifts_trials for each in sources)
+            and self.settings.uncertainty.mode != "paper"
+        ):
+            trials = centred(trials, self.quantities)
+        return list(map(self._judged, trials))
+
+    def _judged(self, trial: Measurement) -> Measurement:
+        """Bring sizes to scale, and then ask the thresholds and the rules."""
+        powers = {each.name: LENGTH_POWERS.get(each.unit, 0) for each in self.quantities}
+        values = {
+            name: round(trial.values[name] * trial.scale**power, DECIMALS)
+            for name, power in powers.items()
+            if name in trial.values
+        }
+        if SCORE in values and not trial.is_found:  # it would get no mark, whatever it scores
+            values[SCORE] = min(values[SCORE], self.weakest_score)
+        is_found = trial.is_found and values.get(SCORE, 0) >= self.weakest_score
+        trial = Measurement(values, trial.outline_mm, is_found)
+        return with_degrees(trial, self.rules) if self.rules else trial
+
+    def _is_settled(self, quantity: Quantity, trials: Sequence[Measurement]) -> bool:
+        values = [each for each in _found_values(trials, quantity.name) if each is not None]
+        if len(values) < 2:
+            return True
+        relative = self.settings.uncertainty.tolerance
+        allowed = relative * standard_uncertainty(values, quantity.estimate)
+        return standard_error(values, quantity.estimate) <= max(allowed, NEGLIGIBLE[quantity.unit])
 
 
-def _values(trials: Sequence[Measurement], name: str) -> tuple[float | None, ...]:
+def _found_values(trials: Sequence[Measurement], name: str) -> tuple[float | None, ...]:
     """A vanished finding keeps its score: leaving the low ones out would flatter the interval."""
-    return tuple(t.values[name] if t.is_found or name == SCORE else None for t in trials)
+    return tuple(t.values.get(name) if t.is_found or name == SCORE else None for t in trials)

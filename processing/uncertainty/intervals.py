@@ -1,67 +1,63 @@
 """From trials to a standard uncertainty and a coverage interval."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
-from statistics import fmean
+import math
+from collections.abc import Iterable
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import stdtrit
 
-from processing.records import COMBINED, Quantity, Uncertainty
+from processing.images import Floats
+from processing.records import Interval
+from processing.uncertainty.axes import PLAIN, Axis
 
-DECIMALS = 5
+# Taking the shortest of all intervals costs coverage. This many further trials inside it, per root
+# of the number outside, make up for that; tests/unit/test_intervals.py simulates it.
+CHOICE_ALLOWANCE = 1.12
 
-Samples = Mapping[str, tuple[float | None, ...]]
 
-
-def shortest_interval(values: Iterable[float], coverage: float) -> tuple[float, float]:
-    """Return the shortest interval with that coverage probability (JCGM 101, 7.7.2)."""
+def shortest_interval(values: Iterable[float], coverage: float) -> Interval:
+    """Return the shortest interval that holds that share of the values (JCGM 101, 7.7.2)."""
     ordered = np.sort(np.fromiter(values, float))
-    span = min(int(coverage * len(ordered) + 0.5), len(ordered) - 1)
-    start = int(np.argmin(ordered[span:] - ordered[: len(ordered) - span]))
-    return float(ordered[start]), float(ordered[start + span])
+    return _shortest(ordered, min(int(coverage * len(ordered) + 0.5), len(ordered) - 1))
 
 
-def with_samples(quantity: Quantity, samples: Samples, coverage: float) -> Quantity:
-    """Attach trials and their summary. Fewer than two values give no uncertainty."""
-    present = {source: [v for v in values if v is not None] for source, values in samples.items()}
-    spreads = {
-        source: round(float(np.std(values, ddof=1)), 3)
-        for source, values in present.items()
-        if len(values) > 1
-    }
-    if COMBINED not in spreads:
-        return replace(quantity, samples=samples, uncertainty=None)
-    low, high = shortest_interval(present[COMBINED], coverage)
-    standard = spreads.pop(COMBINED)
-    summary = Uncertainty(standard, low, high, coverage, len(present[COMBINED]), spreads)
-    return replace(quantity, samples=samples, uncertainty=summary)
+def stated_interval(
+    values: ArrayLike, estimate: float, coverage: float, axis: Axis = PLAIN
+) -> Interval:
+    """Return the shortest interval that holds the estimate, and a further trial that often.
 
-
-def derived(
-    named: Quantity, function: Callable[..., float], inputs: Sequence[Quantity], coverage: float
-) -> Quantity:
-    """Return a function of some quantities, taken anew in each trial, under another's name.
-
-    An input without a value in a trial counts with its estimate.
+    Where the trials are too few to say that by their order, it takes in Student's interval
+    along the axis.
     """
-    counts = {source: len(values) for each in inputs for source, values in each.samples.items()}
-    samples = {
-        source: tuple(
-            round(function(*trial), DECIMALS)
-            for trial in zip(*(each.trials(source, count) for each in inputs), strict=True)
-        )
-        for source, count in counts.items()
-    }
-    estimate = round(function(*(each.estimate for each in inputs)), DECIMALS)
-    return with_samples(replace(named, estimate=estimate), samples, coverage)
+    ordered = np.sort(np.asarray(values, float))
+    count = len(ordered)
+    span = math.ceil(coverage * count + CHOICE_ALLOWANCE * math.sqrt((1 - coverage) * count)) - 1
+    if span < count:
+        return _shortest(ordered, span, estimate)
+    low, high = _shortest(ordered, max(int(coverage * count) - 1, 0), estimate)
+    # Centring the trials has used up one of them.
+    middle, freedom = float(axis.onto(estimate)), count - 1
+    deviation = standard_uncertainty(axis.onto(ordered), middle) * math.sqrt(count / freedom)
+    reach = stdtrit(freedom, (1 + coverage) / 2) * deviation
+    least, most = axis.back([middle - reach, middle + reach]).tolist()
+    return min(low, least), max(high, most)
 
 
-def highest(quantities: Sequence[Quantity], coverage: float) -> Quantity:
-    """Return the maximum of several quantities."""
-    strongest = max(quantities, key=lambda quantity: quantity.estimate)
-    return derived(strongest, lambda *values: max(values), quantities, coverage)
+def standard_uncertainty(values: ArrayLike, estimate: float) -> float:
+    """Return the root mean square distance from the estimate, so that a bias counts too."""
+    return float(np.sqrt(np.mean(np.square(np.subtract(values, estimate)))))
 
 
-def mean(quantities: Sequence[Quantity], coverage: float) -> Quantity:
-    """Return the mean of several quantities."""
-    return derived(quantities[0], lambda *values: fmean(values), quantities, coverage)
+def standard_error(values: ArrayLike, estimate: float) -> float:
+    """Return that of `standard_uncertainty`, which is large where the tails are long."""
+    squares = np.square(np.subtract(values, estimate))
+    return float(squares.std(ddof=1) / (2 * np.sqrt(squares.sum()))) if squares.any() else 0.0
+
+
+def _shortest(ordered: Floats, span: int, held: float | None = None) -> Interval:
+    lows, highs = ordered[: len(ordered) - span], ordered[span:]
+    if held is not None:
+        lows, highs = np.minimum(lows, held), np.maximum(highs, held)
+    start = np.argmin(highs - lows)
+    return float(lows[start]), float(highs[start])

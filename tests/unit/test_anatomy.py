@@ -128,7 +128,7 @@ def test_real_digital_muscles_agree_with_their_published_masks():
 
 def test_a_fault_in_the_anatomy_is_named_and_does_not_hide_the_marks(monkeypatch):
     whole = phantom_view("R CC")
-    monkeypatch.setattr(Survey, "density", lambda *_: 1 / 0)
+    monkeypatch.setattr(Survey, "density", property(lambda _: 1 / 0))
     broken = view_of("L CC", pixels_of(mass_mm=(62, 84)))
     result = studied(whole, broken)
     assert result.images["L CC"].required_marks

@@ -126,7 +126,8 @@ def test_the_two_uncertainties_are_kept_apart():
     assert (found.degree.estimate, found.degree.samples["density"]) == (same, (lower, higher))
     assert found.intervals["density"] == (min(lower, same, higher), max(lower, same, higher))
     assert len(set(found.degree.samples["noise"])) > 1
-    assert set(found.degree.uncertainty.by_source) == {"noise"}
+    assert found.degree.uncertainty.share("density").group == "reference"
+    assert found.intervals["noise"] == found.degree.uncertainty.under_noise
     densest = compared(*views, settings=settings, density="d").degree
     assert densest.samples["density"][1] == densest.estimate
 

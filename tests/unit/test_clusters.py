@@ -24,11 +24,12 @@ from processing.phantom import CLUSTER_COUNT, phantom, with_cluster
 from processing.pipeline import analyse_image
 from processing.records import NoiseModel, Status
 from processing.settings import AnalysisSettings, ClusterSettings
-from processing.uncertainty.noise import draw_noise, estimate_noise
+from processing.uncertainty.noise import estimate_noise
+from processing.uncertainty.redrawing import draw_noise
 from tests.support.images import NO_TRIALS, analysed, sample
 
 PLACE_MM = (50.0, 60.0)
-NOISE = NoiseModel((0.2, 0.8), (0.004, 0.016), (0.35, 0.35), (0.1, 0.1))
+NOISE = NoiseModel((0.2, 0.8), (0.004, 0.016), (0.1, 0.1), ((0.07, 1),))
 
 
 @cache
@@ -273,7 +274,7 @@ def test_every_number_has_trials_around_it_and_the_papers_memberships():
     mammogram = image(with_cluster(tissue(), 0.1, PLACE_MM))
     stage = ClusterStage(shipped_model(), ClusterSettings())
     [mark] = analyse_image(mammogram, AnalysisSettings(trials=16), [stage]).result.required_marks
-    assert all(quantity.uncertainty.trials == 16 for quantity in mark.quantities)
+    assert all(16 <= quantity.uncertainty.trials <= 32 for quantity in mark.quantities)
     for symptom in SYMPTOMS:
         quantity = mark.quantity(symptom.name)
         (low, high), widest = quantity.memberships.inner, quantity.memberships.outer[0]

@@ -89,7 +89,7 @@ def test_a_breast_averages_its_views_in_each_trial_and_the_study_takes_the_dense
     )
     assert left.percent.estimate == percents[2].estimate
     assert study == max(right, left, key=lambda each: each.grade.estimate)
-    assert min(study.percent.uncertainty.by_source.values()) > 0
+    assert min(share.standard for share in study.percent.uncertainty.budget[2:]) > 0
 
 
 def test_neither_trials_nor_the_window_move_the_grade():

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from node.reports.sheets import INK, ORANGE, PALE
 from processing.assessment.blocks import BlockMeasure
 from processing.assessment.detection import Froc, Point
 from processing.assessment.discrimination import Roc
@@ -16,8 +17,7 @@ from processing.assessment.malignancy import Reliability
 from processing.assessment.pair_fitting import PairDegree
 from processing.records import Interval
 
-# Apart in greyscale and to colour-blind readers.
-INK, SAMPLING, MEASUREMENT, GRID = "#16324f", "#c5d9ee", "#d9730d", "#e6e8eb"
+SAMPLING, MEASUREMENT, GRID = PALE, ORANGE, "#e6e8eb"
 WIDE, NARROW = (4.6, 3.4), (2.5, 2.45)
 MOST_TICKS = 60
 
