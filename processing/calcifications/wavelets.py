@@ -46,7 +46,7 @@ class Decomposition:
     @property
     def enhanced(self) -> Pixels:
         """The denoised image with its detail amplified."""
-        return self._smoothings[-1] + np.float32(GAIN) * self.detail
+        return self.denoised + np.float32(GAIN - 1) * self.detail
 
     @cached_property
     def sigma(self) -> Pixels:

@@ -33,7 +33,7 @@ def stated_interval(
     ordered = np.sort(np.asarray(values, float))
     count = len(ordered)
     span = math.ceil(coverage * count + CHOICE_ALLOWANCE * math.sqrt((1 - coverage) * count)) - 1
-    if span < count:
+    if coverage * (count + 1) <= span < count:
         return _shortest(ordered, span, estimate)
     low, high = _shortest(ordered, max(int(coverage * count) - 1, 0), estimate)
     # Centring the trials has used up one of them.

@@ -42,7 +42,7 @@ def test_a_stated_interval_holds_the_estimate(values, estimate, coverage):
     assert low <= estimate <= high
 
 
-@pytest.mark.parametrize("trials", [6, 12, 24, 64, 128])
+@pytest.mark.parametrize("trials", [6, 12, 16, 24, 32, 64, 128])
 @pytest.mark.parametrize("distribution", [stats.norm(), stats.skewnorm(5)])
 def test_a_stated_interval_allows_for_the_number_of_trials(distribution, trials):
     runs = distribution.rvs((1500, trials), random_state=0)
