@@ -22,8 +22,9 @@ DEAD_PIXEL_SPILL = 0.06
 DEAD_PIXEL_SIGMAS = 6.0
 # A ridge this long is a strand or a vessel.
 STRAND_MM = 1.5
-# Where the thresholds' chance is a half, in sigmas of the noise; chosen on the validation crops.
-PEAK_SIGMAS = 5.0
+# Where the thresholds' chance is a half, in sigmas of the noise; there they find as many of
+# INbreast's singles as the network does.
+PEAK_SIGMAS = 6.25
 
 # The network takes the image in strips, which bounds its memory; it sees no farther than this.
 STRIP_PX, STRIP_OVERLAP_PX = 512, 24

@@ -23,8 +23,8 @@ EDGE_SHARE = 0.2
 BINS = 16
 SPLINE_STIFFNESS = 1e-4
 SIGMA_PER_MAD = 1.4826
-# Dark and bright tissue each get a spectrum of their own, if it has enough tiles.
-MOST_GROUPS, LEAST_GROUP_TILES = 4, 24
+# Dark and bright tissue each get a spectrum, if they have enough tiles; more groups fit unsteadily.
+MOST_GROUPS, LEAST_GROUP_TILES = 2, 24
 # An image with fewer grey levels than this gives is a drawing.
 COARSEST_STEP = 1 / 64
 

@@ -27,7 +27,7 @@ def worst_errors(path):
 def main():
     for folder in ("inbreast", "mias", "cbis-masses"):
         images = read_folder(needs.data(folder))
-        chosen = [[each.path] for each in images[:: len(images) // IMAGES][:IMAGES]]
+        chosen = [[each.path] for each in images[1 :: len(images) // IMAGES][:IMAGES]]
         for name, errors in zip(
             DETECTORS, np.transpose(in_parallel(worst_errors, chosen)), strict=True
         ):
