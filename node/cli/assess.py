@@ -116,6 +116,7 @@ def _check_repeats(folder: Path, policy: "Policy", config: "Config", out: Path) 
             f"{each.expected_share:.0%}",
         ]
         for each in found.agreements
+        if QUANTITIES[each.quantity].is_brief
     ]
     heads = [
         "",
@@ -127,8 +128,8 @@ def _check_repeats(folder: Path, policy: "Policy", config: "Config", out: Path) 
     ]
     print_table([heads, *rows])
     typer.echo(
-        "The observed spread over the stated uncertainty should be near 1: that under noise if the "
-        "object lay still, and that under all that is random if it was placed anew.\n"
+        "If the object lay still, the observed spread over that stated for noise should be near 1. "
+        "If it was placed anew, that over all that is random should be at most 1.\n"
         f"Files: {out / STEM}.json, .csv and .png\n{found.notice}"
     )
 

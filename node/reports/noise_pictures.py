@@ -58,7 +58,7 @@ def repeats_picture(numbers: Sequence[Repeated]) -> bytes:
         ratios = [x.observed / u if u else np.nan for x, u in zip(shown, stated, strict=True)]
         axes.plot(ratios, names, "o", color=INK, alpha=0.6)
         axes.axvline(1, color=ORANGE)
-        axes.set_xlabel(f"Observed spread over that stated for {title}")
+        axes.set_xlabel(f"Observed spread over that stated\nfor {title}")
         axes.spines[["top", "right"]].set_visible(False)
     both[0].set_xlim(0, None)
     both[0].invert_yaxis()
