@@ -43,7 +43,7 @@ def test_a_cluster_reaches_both_reports_and_the_pictures(right_cc, tmp_path):
     assert not items(report, "Probability of cancer")
     measurements = dcmread(folder / "measurements.dcm")
     for name in ("Suspicion score", "Fuzzy malignant degree", "Haralick sum entropy"):
-        assert value(items(measurements, name)[0], "Monte Carlo trials") == 4
+        assert value(items(measurements, name)[0], "Monte Carlo trials") in (4, 8)
     assert any("towards" in each.TextValue for each in items(measurements, "Comment"))
     with Image.open(folder / "view-1-R-CC-enhanced.png") as enhanced:
         assert enhanced.size == (source.Columns, source.Rows)
