@@ -6,6 +6,7 @@ from processing.assessment.scoring import Case, Tally
 from processing.assessment.truth import Box, Lesion
 from processing.records import COMBINED, Finding, Geometry, Interval
 from processing.uncertainty.budget import interval
+from processing.uncertainty.intervals import straddles
 
 
 @dataclass(frozen=True)
@@ -40,11 +41,7 @@ def failures(counted: Tally, threshold: float, coverage: float) -> Failures:
     ]
     misses = [each for each in lesions if (each.score or 0) < threshold]
     shown = [each for each in false_marks if (each.score or 0) >= threshold]
-    undecided = [
-        e
-        for e in lesions + false_marks
-        if e.interval and e.interval[0] < threshold <= e.interval[1]
-    ]
+    undecided = [e for e in lesions + false_marks if straddles(e.interval, threshold)]
     return Failures(
         misses=tuple(sorted(misses, key=lambda e: (not e.is_malignant, e.score or 0))),
         false_marks=tuple(sorted(shown, key=lambda e: -(e.score or 0))),

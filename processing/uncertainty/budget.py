@@ -7,7 +7,12 @@ from statistics import fmean
 
 from processing.records import COMBINED, NOISE, Cause, Interval, Quantity, Share, Uncertainty
 from processing.uncertainty.axes import axis_of
-from processing.uncertainty.intervals import standard_error, standard_uncertainty, stated_interval
+from processing.uncertainty.intervals import (
+    standard_error,
+    standard_uncertainty,
+    stated_interval,
+    straddles,
+)
 
 DECIMALS = 5
 
@@ -31,7 +36,7 @@ def with_samples(
         high=high,
         coverage=coverage,
         trials=len(values),
-        is_borderline=quantity.threshold is not None and low < quantity.threshold <= high,
+        is_borderline=straddles((low, high), quantity.threshold),
         random=_in_quadrature(each for each in shares if each.nature == "random"),
         systematic=_in_quadrature(each for each in shares if each.nature == "systematic"),
         under_noise=interval(quantity, NOISE, coverage)

@@ -52,6 +52,11 @@ class Draw:
 Measure = Callable[[Draw], Measurement]
 
 
+def drawn_under(key: str, sources: Sequence[Source]) -> tuple[Source, ...]:
+    """Return the source of that name or, for `COMBINED`, all that no other one holds already."""
+    return tuple(x for x in sources if key == x.name or (key == COMBINED and not x.part_of))
+
+
 @dataclass(frozen=True)
 class Engine:
     """Runs the trials of anything that can be measured under a draw."""
@@ -98,7 +103,7 @@ class Engine:
     @cached_property
     def combined(self) -> list[Measurement]:
         """The trials of all sources at once, until the uncertainties are known well enough."""
-        sources = tuple(each for each in self.sources if not each.part_of)
+        sources = drawn_under(COMBINED, self.sources)
         watched = self.quantities if self.is_prominent else self.quantities[:1]
         count, cap, measured = self.settings.trials, self.settings.trial_cap, list[Measurement]()
         while True:

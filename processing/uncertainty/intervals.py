@@ -44,6 +44,11 @@ def stated_interval(
     return min(low, least), max(high, most)
 
 
+def straddles(ends: Interval | None, threshold: float | None) -> bool:
+    """Whether an interval holds values that reach a threshold, and values that do not."""
+    return ends is not None and threshold is not None and ends[0] < threshold <= ends[1]
+
+
 def standard_uncertainty(values: ArrayLike, estimate: float) -> float:
     """Return the root mean square distance from the estimate, so that a bias counts too."""
     return float(np.sqrt(np.mean(np.square(np.subtract(values, estimate)))))

@@ -9,9 +9,9 @@ import numpy as np
 
 from processing.images import Mammogram
 from processing.masses.outline import overlap
-from processing.records import COMBINED, NOISE, SCORE, NoiseModel
+from processing.records import NOISE, SCORE, NoiseModel
 from processing.stage import Measurement, Window
-from processing.uncertainty.engine import Draw, Measure
+from processing.uncertainty.engine import Draw, Measure, drawn_under
 from processing.uncertainty.sources import IMAGE_NOISE, OF_LESIONS, Source
 from processing.uncertainty.subjects import Subject
 
@@ -37,8 +37,9 @@ class ImageTrials:
 
     def _measure_all(self, draw: Draw) -> dict[str, Measurement]:
         whole = _of(self._image_sources, draw).perturbed(self._whole, self.mammogram.view)
-        image = replace(self.mammogram, pixels=whole.pixels.clip(0, 1))
-        found = self._nominal if whole is self._whole else self.subjects_of(image)
+        found = self._nominal
+        if whole is not self._whole:
+            found = self.subjects_of(replace(self.mammogram, pixels=whole.pixels.clip(0, 1)))
         return {each.id: self._again(each, found, whole, draw) for each in self._nominal}
 
     def _again(
@@ -69,8 +70,7 @@ class ImageTrials:
 
 def _of(sources: Sequence[Source], draw: Draw) -> Draw:
     """Return the same trial with other sources."""
-    chosen = (x for x in sources if draw.key == x.name or (draw.key == COMBINED and not x.part_of))
-    return replace(draw, sources=tuple(chosen))
+    return replace(draw, sources=drawn_under(draw.key, sources))
 
 
 def _counterpart(subject: Subject, found: Sequence[Subject], whole: Window) -> Subject | None:
