@@ -7,10 +7,11 @@ from pathlib import Path
 
 from pynetdicom import AE, AllStoragePresentationContexts, evt
 
-from node.config import Config, Destination, Listen, Studies
+from node.config.peers import DimseDestination, Listen, Provider
+from node.config.root import Config, Studies
 from node.datasets.synthetic import synthetic_study
 from node.intake.spool import results_folder
-from node.pacs.association import UnreachableError, associated
+from node.pacs.association import UnreachableError, calling, uncompressed
 from node.results.document import DOCUMENT_FILE, Document, read_document
 from node.service import running_node
 
@@ -26,10 +27,10 @@ def run_demo(data_dir: Path, say: Callable[[str], None]) -> tuple[Document, Path
         config = Config(
             data_dir=data_dir, listen=Listen(port=0), destinations=(receiver,), studies=studies
         )
-        with running_node(config) as port:
-            say(f"A node is listening on port {port}, and a receiver on port {receiver.port}.")
+        with running_node(config) as node:
+            say(f"A node is listening on port {node.port}, a receiver on port {receiver.port}.")
             study_uid = _send_study(
-                Destination(name="node", ae_title=config.listen.ae_title, host=LOOPBACK, port=port)
+                Provider(ae_title=config.listen.ae_title, host=LOOPBACK, port=node.port)
             )
             say("Sent a synthetic study with a mass on the left and a cluster on the right.")
             folder = data_dir / results_folder(study_uid, revision=1)
@@ -41,7 +42,7 @@ def run_demo(data_dir: Path, say: Callable[[str], None]) -> tuple[Document, Path
 
 
 @contextmanager
-def _receiver(received: set[str]) -> Iterator[Destination]:
+def _receiver(received: set[str]) -> Iterator[DimseDestination]:
     def store(event: evt.Event) -> int:
         received.add(event.dataset.SOPInstanceUID)
         return 0
@@ -53,7 +54,7 @@ def _receiver(received: set[str]) -> Iterator[Destination]:
     )
     assert server is not None
     try:
-        yield Destination(
+        yield DimseDestination(
             name="receiver",
             ae_title="RECEIVER",
             host=LOOPBACK,
@@ -64,11 +65,13 @@ def _receiver(received: set[str]) -> Iterator[Destination]:
         entity.shutdown()
 
 
-def _send_study(node: Destination) -> str:
+def _send_study(node: Provider) -> str:
     images = synthetic_study()
-    with associated("MODALITY", node, [images[0].SOPClassUID], PATIENCE_SECONDS) as association:
+    modality = Config(listen=Listen(ae_title="MODALITY"))
+    with calling(modality, node, [uncompressed(images[0].SOPClassUID)]) as call:
+        call.deadline.allow(PATIENCE_SECONDS)
         for image in images:
-            response = association.send_c_store(image)
+            response = call.association.send_c_store(image)
             if response.get("Status") != 0:
                 raise UnreachableError(f"the node refused an image: {response.get('ErrorComment')}")
     return str(images[0].StudyInstanceUID)

@@ -1,8 +1,13 @@
 """Files that survive a power cut, and that only their owner can read."""
 
 import os
+import shutil
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+
+PRIVATE, GROUP_READABLE = 0o600, 0o640
 
 
 def make_folder(folder: Path) -> None:
@@ -21,13 +26,35 @@ def move(source: Path, target: Path) -> None:
     _sync(target.parent)
 
 
+def link(source: Path, target: Path) -> None:
+    """Give a finished file a second name, on the same file system."""
+    make_folder(target.parent)
+    target.hardlink_to(source)
+    _sync(target)
+    _sync(target.parent)
+
+
 def write(target: Path, content: bytes) -> None:
     """Replace a file in one step."""
+    with replacing(target) as part:
+        part.write_bytes(content)
+
+
+def copy(source: Path, target: Path, mode: int = PRIVATE) -> None:
+    """Replace a file by a copy of another, in one step."""
+    with replacing(target) as part:
+        shutil.copyfile(source, part)
+        part.chmod(mode)
+
+
+@contextmanager
+def replacing(target: Path) -> Iterator[Path]:
+    """Give an empty file that takes the target's place if the block succeeds."""
     make_folder(target.parent)
-    descriptor, name = tempfile.mkstemp(dir=target.parent, suffix=".part")
+    descriptor, name = tempfile.mkstemp(dir=target.parent, prefix=".", suffix=".part")
+    os.close(descriptor)
     try:
-        with open(descriptor, "wb") as file:
-            file.write(content)
+        yield Path(name)
         move(Path(name), target)
     finally:
         Path(name).unlink(missing_ok=True)

@@ -5,6 +5,7 @@ from hypothesis import settings
 
 from node.logs import quieten_dicom_libraries
 from tests.support.bench import Bench
+from tests.support.certificates import site_certificates
 from tests.support.peers import Node, Orthanc, StallingLine
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=40)
@@ -34,6 +35,17 @@ def node(tmp_path):
 @pytest.fixture
 def orthanc(tmp_path):
     yield from _ended_afterwards(Orthanc(tmp_path))
+
+
+@pytest.fixture
+def stack():
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture(scope="session")
+def certificates(tmp_path_factory):
+    return site_certificates(tmp_path_factory.mktemp("certificates"))
 
 
 @pytest.fixture

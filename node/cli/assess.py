@@ -22,7 +22,7 @@ from node.cli.progress import progress_bars
 from node.errors import InputError
 
 if TYPE_CHECKING:
-    from node.config import Config
+    from node.config.root import Config
     from node.intake.eligibility import Policy
     from node.reports.assessment.record import Assessment
 

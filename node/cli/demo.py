@@ -1,6 +1,5 @@
 """`mammocad demo`."""
 
-import logging
 import tempfile
 from pathlib import Path
 from typing import Annotated
@@ -20,7 +19,7 @@ def demo(
     from node.demo import run_demo
     from node.logs import start_logging
 
-    start_logging(logging.WARNING)
+    start_logging("warning")
     data_dir = out.absolute() if out else Path(tempfile.mkdtemp(prefix="mammocad-demo-"))
     document, folder = run_demo(data_dir, typer.echo)
     print_result(document, folder)

@@ -11,10 +11,13 @@ from node.cli import (
     analyze,
     assess,
     assess_crops,
+    audit,
+    backup,
     budget,
     calibrate,
     check,
     demo,
+    forget,
     importing,
     reprocess,
     rules,
@@ -38,6 +41,10 @@ for command in (
     rules.rules,
     status.status,
     reprocess.reprocess,
+    audit.audit,
+    forget.forget,
+    backup.backup,
+    backup.restore,
 ):
     app.command()(command)
 app.add_typer(importing.app, name="import")

@@ -8,11 +8,14 @@ import typer
 from node.errors import InputError
 
 if TYPE_CHECKING:
-    from node.config import Config
+    from node.config.root import Config
 
 ConfigFile = Annotated[
     Path | None, typer.Option("--config", dir_okay=False, help="A TOML configuration.")
 ]
+StudyName = Annotated[str | None, typer.Argument(help="A study's number or Study Instance UID.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+DAY_FORMATS = ["%Y-%m-%d", "%Y%m%d"]
 Folder = Annotated[Path, typer.Argument(exists=True, file_okay=False, help="A labelled folder.")]
 CropFolder = Annotated[
     Path, typer.Argument(exists=True, file_okay=False, help="Crops of calcifications.")
@@ -43,7 +46,9 @@ def configured(
     """Load the configuration, and let the command line override it."""
     from pydantic import ValidationError
 
-    from node.config import Config, explain, load_config
+    from node.config.loading import load_config
+    from node.config.mistakes import explain
+    from node.config.root import Config
 
     values = load_config(path).model_dump()
     values["workers"] = workers or values["workers"]

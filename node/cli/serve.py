@@ -2,9 +2,9 @@
 
 import logging
 import signal
-import threading
+import time
 
-from node import RESEARCH_NOTICE
+from node import RESEARCH_NOTICE, systemd
 from node.cli.options import ConfigFile, configured
 
 log = logging.getLogger(__name__)
@@ -12,18 +12,34 @@ log = logging.getLogger(__name__)
 
 def serve(config_file: ConfigFile = None) -> None:
     """Run the node. With no configuration: loopback only, results kept in the data folder."""
+    from node.console.monitoring import monitoring
+    from node.console.server import serving
     from node.logs import start_logging
     from node.service import running_node
 
     config = configured(config_file)
-    start_logging()
-    stopping = threading.Event()
+    start_logging(config.log.level, as_json=config.log.format == "json")
+    signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stopping.set())
-    with running_node(config) as port:
+        signal.signal(number, lambda received, _: signals.append(received))
+    with (
+        running_node(config) as node,
+        serving(config.console, monitoring(config, node.ledger, node.faults)),
+    ):
         log.info(RESEARCH_NOTICE)
-        log.info("results are kept in %s", config.data_dir / "results")
-        log.info("%s is listening on %s:%d", config.listen.ae_title, config.listen.host, port)
-        while not stopping.wait(1):  # a signal that another thread takes wakes no endless wait
-            pass
-        log.info("stopping")
+        log.info("results are kept in %(folder)s", {"folder": config.data_dir / "results"})
+        if not config.deliver:
+            log.warning("this is a silent trial: no result is sent while deliver = false")
+        facts = {"ae_title": config.listen.ae_title, "host": config.listen.host, "port": node.port}
+        log.info(
+            "%(ae_title)s is listening on %(host)s:%(port)d" + " for TLS" * bool(config.tls), facts
+        )
+        systemd.notify("READY=1")
+        while not signals:
+            if not node.faults():
+                systemd.notify("WATCHDOG=1")
+            time.sleep(0.25)
+        log.info("stopping once the work in hand is done; a second signal stops at once")
+        systemd.notify("STOPPING=1")
+        deadline = time.monotonic() + config.limits.drain_seconds
+        node.drain(lambda: len(signals) > 1 or time.monotonic() > deadline)

@@ -4,29 +4,43 @@ from typing import Annotated
 
 import typer
 
-from node.cli.options import ConfigFile, configured
+from node.cli.options import AsJson, ConfigFile, StudyName, configured
 
 
 def status(
-    study: Annotated[
-        str | None, typer.Argument(help="A study's number or Study Instance UID.")
-    ] = None,
+    study: StudyName = None,
     config_file: ConfigFile = None,
-    limit: Annotated[int, typer.Option(min=1, help="How many studies to list.")] = 20,
+    limit: Annotated[int, typer.Option(min=1, max=10_000, help="How many studies to list.")] = 20,
+    as_json: AsJson = False,
 ) -> None:
     """Show the queue: first what is unfinished or needs attention, then the latest studies."""
-    from node.ledger import overview
+    from pydantic_core import to_json
+
+    from node.intake.spool import Spool
+    from node.ledger import audit, lookup, overview
     from node.ledger.database import existing_ledger
+    from node.ledger.states import Action
+    from node.reports.status import study_lines, totals_lines
 
     config = configured(config_file)
     with (
         existing_ledger(config.data_dir) as ledger,
-        ledger.transaction() as session,
+        ledger.transaction() if study else ledger.reading() as session,
     ):
+        totals = overview.totals(session, config)
         if study:
-            lines = list(overview.study_lines(overview.find_study(session, study)))
+            chosen = [lookup.find_study(session, study)]
+            audit.record(session, Action.VIEWED, audit.user(), chosen[0], "status")
         else:
-            lines = list(overview.totals(session, [each.name for each in config.destinations]))
-            for each in overview.notable_studies(session, limit):
-                lines += ["", *overview.study_lines(each)]
-    typer.echo("\n".join(lines))  # after the transaction: a pager must not hold up the node
+            chosen = overview.notable_studies(session, limit)
+        summaries = [overview.summary(session, each) for each in chosen]
+    is_running = Spool.of(config).has_node
+    if as_json:
+        content = {"is_running": is_running, "problems": totals.problems, "totals": totals}
+        typer.echo(to_json(content | {"studies": summaries}, indent=1))
+        return
+    blocks = [list(study_lines(each, config.zone)) for each in summaries]
+    if not study:
+        running = "The node is running" if is_running else "The node is NOT RUNNING"
+        blocks.insert(0, [running, *totals_lines(totals, config.zone)])
+    typer.echo("\n\n".join(map("\n".join, blocks)))

@@ -63,7 +63,7 @@ def cluster_scores(
     folder: CropFolder, out: Out, spacing_mm: CropSpacing, scale: Scale, thresholds: Thresholds
 ) -> None:
     """Calibrate the networks in --out, and fit the suspicion score and the rules to FOLDER."""
-    from node.config import Config
+    from node.config.root import Config
     from node.datasets.crops import read_crops
     from node.datasets.exposure import SUFFIX, write_seen
     from node.datasets.folder import FITTING, VALIDATION, read_folder

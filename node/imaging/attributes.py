@@ -6,7 +6,12 @@ from datetime import date
 from typing import Any
 
 from pydicom import Dataset, Sequence
+from pydicom.datadict import dictionary_VR, keyword_for_tag
 from pydicom.multival import MultiValue
+
+# Over twice a 24 x 30 cm film scanned at 0.042 mm.
+MOST_PIXELS = 100_000_000
+WORD_VRS = frozenset({"AE", "AS", "CS", "LO", "PN", "SH", "ST", "UI"})
 
 
 def values(dataset: Dataset, keyword: str) -> list[Any]:
@@ -24,6 +29,17 @@ def items(dataset: Dataset, keyword: str) -> list[Dataset]:
 def text(dataset: Dataset, keyword: str) -> str:
     """Return an attribute as text, without padding."""
     return "\\".join(str(value).strip() for value in values(dataset, keyword))
+
+
+def words(dataset: Dataset) -> dict[str, str]:
+    """Return the standard attributes that hold text, names, codes or UIDs, by keyword."""
+    keywords = (keyword_for_tag(tag) for tag in dataset.keys())  # noqa: SIM118 (it would decode all)
+    return {
+        keyword: value
+        for keyword in keywords
+        if keyword in dataset and dictionary_VR(keyword) in WORD_VRS
+        if (value := text(dataset, keyword))
+    }
 
 
 def numbers(dataset: Dataset, keyword: str) -> list[float]:

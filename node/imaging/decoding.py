@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from pydicom import Dataset, uid
 from pydicom.encaps import get_frame
 
+from node.imaging.attributes import MOST_PIXELS
 from processing.images import UnusableImageError
 
 Stored = NDArray[np.integer[Any]]
@@ -26,9 +27,8 @@ CODECS: dict[str, Callable[[bytes], Stored]] = {
     uid.JPEG2000: imagecodecs.jpeg2k_decode,
 }
 DECODABLE = frozenset({*uid.UncompressedTransferSyntaxes, uid.RLELossless, *CODECS})
+LOSSY = {uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit, uid.JPEGLSNearLossless, uid.JPEG2000}
 END_MARKER = b"\xff\xd9"  # EOI in JPEG and JPEG-LS, EOC in JPEG 2000
-# Over twice a 24 x 30 cm film scanned at 0.042 mm.
-MOST_PIXELS = 100_000_000
 
 
 def stored_values(dataset: Dataset) -> Stored:

@@ -4,105 +4,167 @@ import hashlib
 import logging
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
-from datetime import date
+from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from node.config import Sender, Studies
+from node.config.peers import Sender
+from node.config.root import Config
+from node.errors import InputError
+from node.intake import forwarding, repeats
 from node.intake.description import Description, describe
 from node.intake.eligibility import Policy
-from node.intake.spool import Spool
+from node.intake.incoming import inflates_beyond
+from node.intake.negotiation import Caller
+from node.intake.spool import MEGABYTE, Spool, forward_name, image_name
+from node.ledger import audit, lookup
 from node.ledger.database import Ledger
-from node.ledger.tables import Instance, Standing, Study, StudyState
+from node.ledger.states import Action, Priority, RequestState, Standing, StudyState
+from node.ledger.tables import Instance, Study
+from node.pacs.routing import Arrival, forwards_of, route_of
 
 log = logging.getLogger(__name__)
+
+
+class UnaskedError(Exception):
+    """An archive that is no sender has sent what the node is not retrieving."""
 
 
 @dataclass(frozen=True)
 class Admission:
     """Makes objects safe. It reads headers only; pixels are for the workers."""
 
+    config: Config
     ledger: Ledger
     spool: Spool
-    rules: Studies
     clock: Callable[[], float] = time.time
 
-    def admit(self, received: Path, sender: Sender) -> int:
-        """Put the file and its row on disk, and return its study's number."""
-        policy = Policy(self.rules.synthetic_descriptions, sender.secondary_capture)
-        description, header = describe(received, policy)
-        instance = Instance(
-            sop_uid=description.sop_uid,
-            sender=sender.ae_title,
-            received_at=self.clock(),
-            description=description,
-            header=header,
-        )
-        if description.acquisition:
+    def admit(self, received: Path, caller: Caller) -> int:
+        """Put the file and its rows on disk, and return its study's number."""
+        description, header = vetted(self.config, received, caller.sender)
+        is_retrieved = caller.is_archive and self._is_being_fetched(description.study_uid)
+        if not (is_retrieved or caller.may_store):
+            raise UnaskedError
+        arrival = Arrival(caller.sender.ae_title, caller.called, description.attributes)
+        forwards = [] if is_retrieved else forwards_of(self.config, arrival)
+        instance = self._instance(description, header, arrival)
+        if description.acquisition or forwards:
             with received.open("rb") as file:
                 instance.file_digest = hashlib.file_digest(file, "sha256").hexdigest()
-            instance.file = self.spool.keep(received)
+        if description.acquisition:
+            instance.file = self.spool.keep(received, image_name(received))
+        copy = self.spool.keep(received, forward_name(received)) if forwards else None
         with self.ledger.transaction() as session:
-            study = _study(session, description.study_uid)
-            self._restart_wait(study, sender)
-            is_new = self._enter(session, study, instance)
-        if not is_new:
-            self.spool.discard(instance.file)
-        log.info("study %d: %s", study.id, _news(instance) if is_new else "received a re-send")
+            study = lookup.entered(session, description.study_uid)
+            self._restart_wait(study, caller)
+            is_new = self._enter(session, study, instance, arrival)
+            if copy:
+                forwarding.queue(session, study, instance, copy, forwards)
+            news = _news(description) if is_new else "a re-send"
+            audit.record(session, Action.RECEIVED, caller.name, study, f"{instance.sop_uid} {news}")
+        log.info("study %(study)d: received %(object)s", {"study": study.id, "object": news})
         return study.id
 
-    def _restart_wait(self, study: Study, sender: Sender) -> None:
-        settle, quiet = sender.settle_seconds, sender.quiet_seconds
-        study.last_object_at = self.clock()
-        study.settle_seconds = self.rules.settle_seconds if settle is None else settle
-        study.quiet_seconds = self.rules.quiet_seconds if quiet is None else quiet
+    def _is_being_fetched(self, study_uid: str) -> bool:
+        with self.ledger.reading() as session:
+            study = lookup.by_uid(session, study_uid)
+            return bool(study and study.request and study.request.state is RequestState.FETCHING)
 
-    def _enter(self, session: Session, study: Study, instance: Instance) -> bool:
+    def _instance(self, description: Description, header: bytes, arrival: Arrival) -> Instance:
+        is_kept = description.acquisition is not None
+        return Instance(
+            sop_uid=description.sop_uid,
+            calling=arrival.calling,
+            called=arrival.called,
+            received_at=self.clock(),
+            is_stored=is_kept,
+            description=description if is_kept else replace(description, attributes={}),
+            header=header,
+        )
+
+    def _restart_wait(self, study: Study, caller: Caller) -> None:
+        settle, quiet = caller.sender.settle_seconds, caller.sender.quiet_seconds
+        study.last_object_at, study.idle_until, study.stored_bytes = self.clock(), 0, None
+        study.settle_seconds = self.config.studies.settle_seconds if settle is None else settle
+        study.quiet_seconds = self.config.studies.quiet_seconds if quiet is None else quiet
+        if study.state is StudyState.FORGOTTEN:
+            study.close(StudyState.CLOSED)
+
+    def _enter(self, session: Session, study: Study, instance: Instance, arrival: Arrival) -> bool:
         query = select(Instance).where(Instance.sop_uid == instance.sop_uid).order_by(Instance.id)
         # Objects without a file are only counted, so they never compete with an image for a UID.
         namesakes = [
             each for each in session.scalars(query) if bool(each.file) == bool(instance.file)
         ]
-        if _is_plain_resend(instance, namesakes):
+        if known := _plain_resend_of(instance, namesakes):
+            repeats.absorb(session, self.spool, known, instance)
             return False
         instance.standing = Standing.UNCOMPARED if namesakes else Standing.CURRENT
         instance.study = study
         session.add(instance)
         description = instance.description
         if description.is_mammogram:
-            study.is_old = self._is_old(description)
-        if not namesakes and _needs_answer(study, description):
-            study.reopen()
+            self._file(study, description, arrival)
+        if repeats.reject(study, description.rejected_uids) or (
+            not namesakes and _needs_answer(study, description)
+        ):
+            _reopen(study)
         elif study.state is StudyState.OPEN:
             study.changes += 1
         return True
 
-    def _is_old(self, description: Description) -> bool:
-        today = date.fromtimestamp(self.clock())
-        return (today - (description.study_date or today)).days > self.rules.max_age_days
+    def _file(self, study: Study, mammogram: Description, arrival: Arrival) -> None:
+        study.is_old = is_old(self.config, mammogram, self.clock())
+        study.accession = mammogram.accession or study.accession
+        study.study_date = mammogram.study_date or study.study_date
+        if not (study.request and study.request.state is RequestState.FETCHING):
+            named = route_of(self.config, [arrival]).priority or "normal"
+            priority = Priority.BACKGROUND if study.is_old else Priority[named.upper()]
+            is_open = study.state is StudyState.OPEN
+            study.priority = min(priority, study.priority) if is_open else priority
 
 
-def _study(session: Session, study_uid: str) -> Study:
-    study = session.scalar(select(Study).where(Study.uid == study_uid))
-    if study is None:
-        study = Study(uid=study_uid)
-        session.add(study)
-        session.flush()
-    return study
+def vetted(config: Config, received: Path, sender: Sender) -> tuple[Description, bytes]:
+    """Describe a sender's object, or raise `InputError` with why it is refused."""
+    if inflates_beyond(received, config.limits.object_megabytes * MEGABYTE):
+        raise InputError(f"the object is larger than {config.limits.object_megabytes:g} MB")
+    policy = Policy(config.studies.synthetic_descriptions, sender.secondary_capture)
+    description, header = describe(received, policy)
+    megapixels = config.limits.image_megapixels
+    if not description.exclusion and description.pixel_count > megapixels * 1e6:
+        raise InputError(f"the image has more than {megapixels:g} million pixels")
+    return description, header
 
 
-def _is_plain_resend(instance: Instance, namesakes: list[Instance]) -> bool:
-    """Whether it is known without decoding that the object changes nothing."""
+def is_old(config: Config, description: Description, now: float) -> bool:
+    """Whether its study is one of the priors that a PACS prefetches."""
+    today = datetime.fromtimestamp(now, config.zone).date()
+    return (today - (description.study_date or today)).days > config.studies.max_age_days
+
+
+def _reopen(study: Study) -> None:
+    """What a sender adds is answered as usual, whatever a schedule would have sent of it."""
+    request = study.request
+    if request and request.schedule and request.state is RequestState.RUNNING:
+        study.close(StudyState.CLOSED)
+    study.reopen()
+
+
+def _plain_resend_of(instance: Instance, namesakes: list[Instance]) -> Instance | None:
+    """Return the object that it repeats, if that is known without decoding it."""
     waiting = [each for each in namesakes if each.standing is Standing.UNCOMPARED]
     settled = [each for each in namesakes if each.standing is not Standing.REPLACED]
-    return any(
-        not instance.file
-        or (each.file_digest, each.description) == (instance.file_digest, instance.description)
-        for each in waiting[-1:] or settled
-    )
+    for each in waiting[-1:] or settled:
+        is_same = (each.file_digest, each.description) == (
+            instance.file_digest,
+            instance.description,
+        )
+        if is_same or not instance.file:
+            return each
+    return None
 
 
 def _needs_answer(study: Study, description: Description) -> bool:
@@ -110,9 +172,6 @@ def _needs_answer(study: Study, description: Description) -> bool:
     return description.exclusion is None or (description.is_mammogram and not study.current_run)
 
 
-def _news(instance: Instance) -> str:
-    description = instance.description
+def _news(description: Description) -> str:
     label = description.acquisition.label if description.acquisition else "an object"
-    return f"received {label}" + (
-        f", set aside: {description.exclusion.reason}" if description.exclusion else ""
-    )
+    return label + (f", set aside: {description.exclusion.reason}" if description.exclusion else "")

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Hashable
 
+from node.ledger.states import RequestState
 from node.ledger.tables import Study
 
 
@@ -14,7 +15,7 @@ class Transfers:
         self._clock = clock
         self._lock = threading.Lock()
         self._began_at: dict[Hashable, float] = {}
-        self._last_study: dict[Hashable, int | None] = {}
+        self._last_study: dict[Hashable, int] = {}
 
     def begin(self, association: Hashable) -> None:
         """Note that data is arriving."""
@@ -25,13 +26,19 @@ class Transfers:
         """Note that a message was dealt with, and which study it belonged to."""
         with self._lock:
             self._began_at.pop(association, None)
-            self._last_study[association] = study_id
+            if study_id:
+                self._last_study[association] = study_id
 
     def close(self, association: Hashable) -> None:
         """Forget an association."""
         with self._lock:
             self._began_at.pop(association, None)
             self._last_study.pop(association, None)
+
+    @property
+    def are_under_way(self) -> bool:
+        """Whether any object is arriving."""
+        return bool(self._began_at)
 
     def may_belong_to(self, study_id: int, due_at: float) -> bool:
         """Whether a study should wait for an object whose header has not been read yet.
@@ -45,10 +52,15 @@ class Transfers:
             )
 
 
+def due_time(study: Study) -> float:
+    """Return when the wait for more images ends."""
+    is_whole = study.selection.has_standard_views
+    return study.last_object_at + (study.settle_seconds if is_whole else study.quiet_seconds)
+
+
 def is_complete(study: Study, transfers: Transfers, now: float) -> bool:
-    """Whether the wait for more images is over."""
-    wait_seconds = (
-        study.settle_seconds if study.selection.has_standard_views else study.quiet_seconds
-    )
-    due_at = study.last_object_at + wait_seconds
+    """Whether that wait is over, and nothing is on its way."""
+    if study.request and study.request.state is RequestState.FETCHING:
+        return False
+    due_at = due_time(study)
     return now >= due_at and not transfers.may_belong_to(study.id, due_at)

@@ -1,7 +1,9 @@
 """What is known of an object from its header alone."""
 
+import math
 import re
-from dataclasses import astuple, dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import astuple, dataclass, field
 from datetime import date
 from io import BytesIO
 from pathlib import Path
@@ -10,12 +12,14 @@ from pydicom import Dataset, dcmread, uid
 
 from node.errors import InputError
 from node.imaging.acquisition import Acquisition, read_acquisition
-from node.imaging.attributes import calendar_date, items, text
+from node.imaging.attributes import calendar_date, items, numbers, text, words
 from node.intake.eligibility import Exclusion, Policy, exclusion_by_class, exclusion_by_header
 from node.results.envelope import kept_header
 
 # Looser than PS3.5 9.1, which real devices break with leading zeros; still safe as a file name.
-_UID = re.compile(r"[0-9][0-9.]{0,63}")
+UID_FORM = re.compile(r"[0-9][0-9.]{0,63}")
+# For quality, for patient safety, for a wrong worklist entry, and at the end of retention.
+REJECTION_TITLES = {("DCM", code) for code in ("113001", "113037", "113038", "113039")}
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,11 @@ class Description:
     acquisition: Acquisition | None
     """None for an object of a class that is never analysed."""
     exclusion: Exclusion | None
+    pixel_count: int = 0
+    rejected_uids: tuple[str, ...] = ()
+    """The objects that it withdraws, if it is a rejection note."""
+    attributes: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
+    """What routing rules may ask about, by keyword."""
 
     @property
     def is_mammogram(self) -> bool:
@@ -86,7 +95,7 @@ def _described(dataset: Dataset, policy: Policy) -> tuple[Description, bytes]:
     acquisition, header, exclusion = None, b"", exclusion_by_class(dataset)
     if exclusion is None:
         for keyword in ("SOPInstanceUID", "StudyInstanceUID", "SeriesInstanceUID"):
-            if not _uid(dataset, keyword):
+            if not read_uid(dataset, keyword):
                 raise InputError(f"{keyword} is missing or is not a valid UID")
         header = kept_header(dataset)  # first, while the names are still bytes
         acquisition = read_acquisition(dataset, policy.defaults)
@@ -94,25 +103,42 @@ def _described(dataset: Dataset, policy: Policy) -> tuple[Description, bytes]:
     sources = items(dataset, "SourceImageSequence")
     description = Description(
         sop_class_uid=uid.UID(text(dataset, "SOPClassUID")),
-        sop_uid=_uid(dataset, "SOPInstanceUID"),
-        series_uid=_uid(dataset, "SeriesInstanceUID"),
-        study_uid=_uid(dataset, "StudyInstanceUID"),
-        patient=_patient(dataset),
+        sop_uid=read_uid(dataset, "SOPInstanceUID"),
+        series_uid=read_uid(dataset, "SeriesInstanceUID"),
+        study_uid=read_uid(dataset, "StudyInstanceUID"),
+        patient=read_patient(dataset),
         accession=text(dataset, "AccessionNumber"),
         study_date=calendar_date(dataset, "StudyDate"),
         source_uids=tuple(text(item, "ReferencedSOPInstanceUID") for item in sources),
         acquisition=acquisition,
         exclusion=exclusion,
+        pixel_count=int(math.prod(numbers(dataset, "Rows") + numbers(dataset, "Columns"))),
+        rejected_uids=tuple(_rejected_uids(dataset)),
+        attributes=words(dataset),
     )
     return description, header
 
 
-def _uid(dataset: Dataset, keyword: str) -> str:
+def _rejected_uids(dataset: Dataset) -> Iterator[str]:
+    titles = {
+        (text(each, "CodingSchemeDesignator"), text(each, "CodeValue"))
+        for each in items(dataset, "ConceptNameCodeSequence")
+    }
+    if dataset.SOPClassUID == uid.KeyObjectSelectionDocumentStorage and titles & REJECTION_TITLES:
+        for study in items(dataset, "CurrentRequestedProcedureEvidenceSequence"):
+            for series in items(study, "ReferencedSeriesSequence"):
+                for each in items(series, "ReferencedSOPSequence"):
+                    yield text(each, "ReferencedSOPInstanceUID")
+
+
+def read_uid(dataset: Dataset, keyword: str) -> str:
+    """Return a UID that is safe in a path and a query, or nothing."""
     value = text(dataset, keyword)
-    return value if _UID.fullmatch(value) else ""
+    return value if UID_FORM.fullmatch(value) else ""
 
 
-def _patient(dataset: Dataset) -> Patient:
+def read_patient(dataset: Dataset) -> Patient:
+    """Return whom an object, or an answer to a query, belongs to."""
     name_groups = [
         re.sub(r"[\s^]+", " ", g).strip() for g in text(dataset, "PatientName").split("=")
     ]

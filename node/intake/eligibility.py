@@ -108,9 +108,8 @@ def exclusion_by_header(
     return next((each for each in exclusions if each.reason not in waived), None)
 
 
-def _other_images(dataset: Dataset, acquisition: Acquisition, policy: Policy) -> Iterator[str]:
-    if not _shows_breast(dataset, policy):
-        yield "not a mammogram"
+def declared_as_other(dataset: Dataset, policy: Policy) -> Iterator[str]:
+    """Yield what an image's type and descriptions say that it is, if not a 2D mammogram."""
     for pattern, reason in _IMAGE_TYPES.items():
         if any(
             re.fullmatch(pattern, value.strip().upper()) for value in values(dataset, "ImageType")
@@ -120,22 +119,29 @@ def _other_images(dataset: Dataset, acquisition: Acquisition, policy: Policy) ->
     for name in map(_spaced, policy.synthetic_descriptions):
         if f" {name} " in description or f" {name.replace(' ', '')} " in description:
             yield "synthesised 2D image"
-    is_capture = dataset.SOPClassUID == uid.SecondaryCaptureImageStorage
+    is_capture = dataset.get("SOPClassUID") == uid.SecondaryCaptureImageStorage
     # Hologic hides tomosynthesis data in private elements of a Secondary Capture.
     if is_capture and " TOMO" in description:
         yield "tomosynthesis data in a Secondary Capture"
+    words = _spaced(" ".join(text(dataset, keyword) for keyword in _PURPOSE_TEXTS))
+    yield from (
+        reason for pattern, reason in _PURPOSES.items() if re.search(rf"\b({pattern})\b", words)
+    )
+
+
+def _other_images(dataset: Dataset, acquisition: Acquisition, policy: Policy) -> Iterator[str]:
+    if not _shows_breast(dataset, policy):
+        yield "not a mammogram"
+    yield from declared_as_other(dataset, policy)
     if text(dataset, "QualityControlImage") == "YES":
         yield QUALITY_CONTROL
     if acquisition.view == "SPECIMEN":
         yield SPECIMEN
     if dataset.get("BiopsyTargetSequence"):
         yield "biopsy image"
-    words = _spaced(" ".join(text(dataset, keyword) for keyword in _PURPOSE_TEXTS))
-    yield from (
-        reason for pattern, reason in _PURPOSES.items() if re.search(rf"\b({pattern})\b", words)
-    )
     if max(numbers(dataset, "NumberOfFrames"), default=1) > 1:
         yield "multi-frame image"
+    is_capture = dataset.SOPClassUID == uid.SecondaryCaptureImageStorage
     if is_capture and not policy.takes_secondary_capture:
         yield "Secondary Capture, which is not enabled for this sender"
 

@@ -2,29 +2,72 @@
 
 import ipaddress
 import socket
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 from pydicom import uid
 from pynetdicom import build_context, register_uid
 from pynetdicom.presentation import PresentationContext
 from pynetdicom.service_class import ServiceClass, StorageServiceClass
-from pynetdicom.sop_class import Verification, uid_to_service_class  # type: ignore[attr-defined]
+from pynetdicom.sop_class import (  # type: ignore[attr-defined]
+    StorageCommitmentPushModel,
+    Verification,
+    uid_to_service_class,
+)
 
-from node.config import Sender
-from node.imaging.decoding import DECODABLE
+from node.config.peers import Archive, DimseDestination, Peer, Sender
+from node.config.root import Config
+from node.imaging.decoding import DECODABLE, LOSSY
 from node.intake.eligibility import MAMMOGRAPHY_CLASSES
 
-_LOSSY = {uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit, uid.JPEGLSNearLossless, uid.JPEG2000}
+
+@dataclass(frozen=True)
+class Caller:
+    """The other end of an association."""
+
+    sender: Sender
+    address: str
+    called: str
+    may_store: bool = True
+    """False for a PACS that is let in only to answer the node's own requests."""
+    is_archive: bool = False
+
+    @property
+    def name(self) -> str:
+        """For the audit trail."""
+        return f"{self.sender.ae_title} at {self.address}"
 
 
-def find_sender(senders: Sequence[Sender], ae_title: str, address: str) -> Sender | None:
-    """Return the caller's entry. With no senders listed, any loopback caller is one."""
-    caller = _ip(address)
-    if not senders:
-        return Sender(ae_title=ae_title, host=address) if caller.is_loopback else None
-    return next(
-        (s for s in senders if s.ae_title == ae_title and caller in addresses(s.host)), None
+def find_caller(config: Config, calling: str, address: str, called: str) -> Caller | None:
+    """Return who is calling, if they may. With no senders listed, any loopback caller is one."""
+
+    def is_calling(peer: object) -> bool:
+        return (
+            isinstance(peer, Peer)
+            and peer.ae_title == calling
+            and _ip(address) in addresses(peer.host)
+        )
+
+    is_archive = is_calling(config.archive)
+    if sender := next(filter(is_calling, config.senders), None):
+        return Caller(sender, address, called, is_archive=is_archive)
+    may_store = not config.senders and _ip(address).is_loopback
+    if config.archive and is_archive:
+        return replace(archive_caller(config.archive, address, called), may_store=may_store)
+    committing = (
+        x for x in config.destinations if isinstance(x, DimseDestination) and x.commitment
     )
+    destination = next(filter(is_calling, committing), None)
+    if not (may_store or destination):
+        return None
+    tls = destination.tls if destination else False
+    return Caller(Sender(ae_title=calling, host=address, tls=tls), address, called, may_store)
+
+
+def archive_caller(archive: Archive, address: str, called: str) -> Caller:
+    """Return the archive as it sends what was asked of it."""
+    sender = Sender(**archive.model_dump(include=set(Sender.model_fields)))
+    return Caller(sender, address, called, may_store=False, is_archive=True)
 
 
 def supported_contexts(requested: Iterable[PresentationContext]) -> list[PresentationContext]:
@@ -38,11 +81,14 @@ def supported_contexts(requested: Iterable[PresentationContext]) -> list[Present
     usable = {
         sop_class: _preferred(sop_class, syntaxes) for sop_class, syntaxes in proposed.items()
     }
-    return [
-        build_context(sop_class, list(syntaxes))
-        for sop_class, syntaxes in usable.items()
-        if syntaxes
-    ]
+    return [_context(sop_class, syntaxes) for sop_class, syntaxes in usable.items() if syntaxes]
+
+
+def _context(sop_class: uid.UID, syntaxes: list[uid.UID]) -> PresentationContext:
+    context = build_context(sop_class, list(syntaxes))
+    if sop_class == StorageCommitmentPushModel:  # the caller reports; the node commits to nothing
+        context.scu_role, context.scp_role = False, True
+    return context
 
 
 def _preferred(sop_class: uid.UID, syntaxes: Iterable[uid.UID]) -> list[uid.UID]:
@@ -51,13 +97,13 @@ def _preferred(sop_class: uid.UID, syntaxes: Iterable[uid.UID]) -> list[uid.UID]
     A mammogram in a syntax without a decoder is refused, so that the sender converts it.
     """
     allowed = [s for s in syntaxes if s in DECODABLE or sop_class not in MAMMOGRAPHY_CLASSES]
-    return sorted(allowed, key=lambda syntax: (syntax not in DECODABLE, syntax in _LOSSY))
+    return sorted(allowed, key=lambda syntax: (syntax not in DECODABLE, syntax in LOSSY))
 
 
 def _is_served(sop_class: uid.UID) -> bool:
     if uid_to_service_class(sop_class) is ServiceClass:  # private, retired or newer than pynetdicom
         register_uid(sop_class, "Storage_" + sop_class.encode().hex(), StorageServiceClass)
-    return sop_class == Verification or issubclass(
+    return sop_class in (Verification, StorageCommitmentPushModel) or issubclass(
         uid_to_service_class(sop_class), StorageServiceClass
     )
 

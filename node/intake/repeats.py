@@ -1,12 +1,15 @@
-"""Settling an object that arrived under a known UID."""
+"""Settling an object that arrived under a known UID, or that rejects known ones."""
 
 import logging
+from collections.abc import Collection
 
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from node.intake.selection import UNDECODABLE, Repeat, classify_repeat
-from node.ledger.tables import Instance, Standing, Study
+from node.intake.spool import Spool, picture_name
+from node.ledger.states import Standing, StudyState
+from node.ledger.tables import Instance, Study, Trash
 from node.results.document import read_document
 
 log = logging.getLogger(__name__)
@@ -24,14 +27,10 @@ def next_repeats(session: Session, limit: int) -> list[tuple[Instance, Instance]
     earliest: dict[str, Instance] = {}
     for instance in session.scalars(waiting.limit(limit)):
         earliest.setdefault(instance.sop_uid, instance)
-    kept = select(Instance).where(Instance.standing == Standing.CURRENT, Instance.file.is_not(None))
-    return [
-        (session.scalars(kept.where(Instance.sop_uid == sop_uid)).one(), repeat)
-        for sop_uid, repeat in earliest.items()
-    ]
+    return [(_known(session, sop_uid), repeat) for sop_uid, repeat in earliest.items()]
 
 
-def settle(session: Session, known: Instance, repeat: Instance) -> Repeat:
+def settle(session: Session, spool: Spool, known: Instance, repeat: Instance) -> None:
     """Apply the verdict on a repeat, once both pixel digests are in."""
     verdict = classify_repeat(
         known.description,
@@ -40,8 +39,10 @@ def settle(session: Session, known: Instance, repeat: Instance) -> Repeat:
         repeat.pixel_digest or UNDECODABLE,
     )
     level = logging.INFO if verdict is Repeat.RESEND else logging.WARNING
-    log.log(level, "study %d: an image sent again is a %s", known.study_id, verdict.name.lower())
+    facts = {"study": known.study_id, "verdict": verdict.name.lower()}
+    log.log(level, "study %(study)d: an image sent again is a %(verdict)s", facts)
     if verdict is Repeat.RESEND:
+        absorb(session, spool, known, repeat)
         session.delete(repeat)
     elif verdict is Repeat.CONFLICT:
         repeat.standing = Standing.CONFLICT
@@ -50,14 +51,45 @@ def settle(session: Session, known: Instance, repeat: Instance) -> Repeat:
     else:
         known.standing, repeat.standing = Standing.REPLACED, Standing.CURRENT
         if verdict is Repeat.CORRECTION:
-            _withdraw_results(known.study, known.sop_uid)
+            _withdraw_results(known.study, [known.sop_uid])
         known.study.reopen()
         repeat.study.reopen()
-    return verdict
 
 
-def _withdraw_results(study: Study, sop_uid: str) -> None:
+def absorb(session: Session, spool: Spool, known: Instance, resend: Instance) -> None:
+    """Take from a re-send what the node lacks: a file that was deleted, or another route."""
+    if not (known.file and resend.file):
+        return
+    if known.is_stored and spool.has(known.file):
+        session.add(Trash(name=resend.file))
+    else:
+        session.add(Trash(name=picture_name(known.file)))
+        known.file, known.file_digest, known.is_stored = resend.file, resend.file_digest, True
+        known.analysis_key = None  # for a new picture
+    known.study.stored_bytes = None
+    if known.study.state is StudyState.SKIPPED:
+        for each in known.study.instances:
+            each.calling, each.called = resend.calling, resend.called
+        known.study.reopen()
+
+
+def reject(study: Study, sop_uids: Collection[str]) -> bool:
+    """Withdraw the results of images that a rejection note names; say whether it names any."""
+    is_affected = bool(sop_uids) and any(
+        each.sop_uid in sop_uids and each.description.is_mammogram for each in study.instances
+    )
+    if is_affected:
+        _withdraw_results(study, sop_uids)
+    return is_affected
+
+
+def _known(session: Session, sop_uid: str) -> Instance:
+    namesakes = session.scalars(select(Instance).where(Instance.sop_uid == sop_uid))
+    return next(each for each in namesakes if each.standing is Standing.CURRENT and each.file)
+
+
+def _withdraw_results(study: Study, sop_uids: Collection[str]) -> None:
     for run in study.runs:
-        if sop_uid in read_document(run.document).images:
+        if not read_document(run.document).images.keys().isdisjoint(sop_uids):
             run.is_withdrawn = True
             run.cancel_undelivered()

@@ -11,6 +11,7 @@ from node.intake.eligibility import Exclusion
 
 TWIN = "raw twin of a presentation image"
 CONFLICT = "another image has the same SOP Instance UID"
+REJECTED = "named in a rejection note"
 PATIENTS_DISAGREE = "its images disagree on the patient"
 UNDECODABLE = ""
 """The pixel digest of an image that cannot be decoded."""
@@ -46,6 +47,11 @@ class Selection:
 
 def select(objects: Sequence[Description]) -> Selection:
     """Decide which of a study's objects are analysed."""
+    rejected = {sop_uid for each in objects for sop_uid in each.rejected_uids}
+    objects = [
+        replace(each, exclusion=Exclusion(REJECTED)) if each.sop_uid in rejected else each
+        for each in objects
+    ]
     presented = {
         source
         for each in objects

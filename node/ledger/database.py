@@ -5,14 +5,16 @@ import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
-from sqlalchemy import URL, Connection, create_engine, event
+from sqlalchemy import URL, ColumnElement, Connection, create_engine, event
 from sqlalchemy.exc import DatabaseError
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import InstrumentedAttribute, Session
 
+from node import durable
 from node.errors import InputError
 
 LEDGER_FILE = "ledger.sqlite"
@@ -22,13 +24,15 @@ class Ledger:
     """A SQLite database, migrated to the present schema."""
 
     def __init__(self, data_dir: Path) -> None:
-        data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        durable.make_folder(data_dir)
         path = data_dir / LEDGER_FILE
-        path.touch(mode=0o600)
+        if not path.exists():  # closing any handle of the file would drop SQLite's locks on it
+            path.touch(mode=0o600)
         self.engine = create_engine(
             URL.create("sqlite", database=str(path)),
             hide_parameters=True,
             connect_args={"timeout": 60},
+            max_overflow=-1,
         )
         # SQLite's own lock is polled, so a busy thread could starve the listener.
         self._turn = threading.Lock()
@@ -41,6 +45,25 @@ class Ledger:
         """Hold the write lock; what was changed is on disk when the block ends."""
         with self._turn, Session(self.engine, expire_on_commit=False) as session, session.begin():
             yield session
+
+    @contextmanager
+    def reading(self) -> Iterator[Session]:
+        """See one state of the ledger, for however long, without holding up anyone."""
+        with Session(self.engine.execution_options(is_reading=True), autoflush=False) as session:
+            yield session
+
+    def copy_to(self, path: Path) -> None:
+        """Write the ledger as it is at this moment to a new file."""
+        with closing(self.engine.raw_connection()) as connection:
+            connection.cursor().execute("VACUUM INTO ?", [str(path)])
+
+    def scrub(self) -> bool:
+        """Empty the write-ahead log, which keeps deleted rows. A long reader can prevent it."""
+        with closing(self.engine.raw_connection()) as connection:
+            cursor = connection.cursor()
+            cursor.execute("PRAGMA busy_timeout = 3000")  # writers wait as long as this does
+            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            return not cursor.fetchall()[0][0]
 
     def close(self) -> None:
         """Release the file."""
@@ -64,10 +87,17 @@ def _configure(connection: sqlite3.Connection, _record: object) -> None:
     # In WAL mode only FULL survives a power cut, and Success has been promised by then.
     for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
         connection.execute(f"PRAGMA {pragma}")
+    connection.execute("PRAGMA secure_delete = ON")
 
 
 def _begin(connection: Connection) -> None:
-    connection.exec_driver_sql("BEGIN IMMEDIATE")
+    is_reading = connection.get_execution_options().get("is_reading")
+    connection.exec_driver_sql("BEGIN" if is_reading else "BEGIN IMMEDIATE")
+
+
+def unindexed(column: InstrumentedAttribute[Any]) -> ColumnElement[str]:
+    """Keep SQLite from searching by a column whose value most rows may share."""
+    return column.concat("")
 
 
 def existing_ledger(data_dir: Path) -> closing[Ledger]:

@@ -1,101 +1,236 @@
-"""What an administrator needs to know, read from the ledger. It names no patient."""
+"""What an administrator needs to know, as records. They name no patient.
+
+Each query reads only what is unfinished or recent, so none slows down as the ledger grows.
+"""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
-from datetime import datetime
+from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from node.errors import InputError
-from node.ledger.tables import Delivery, DeliveryState, Instance, Run, Standing, Study, StudyState
-from node.results import wording
-from node.results.document import read_document
+from node.config.cron import cron_trigger
+from node.config.root import Config
+from node.config.schedules import Schedule
+from node.intake.spool import Spool
+from node.ledger.states import (
+    GIVEN_UP,
+    OUTSTANDING,
+    UNFINISHED,
+    DeliveryState,
+    Priority,
+    RequestState,
+    Standing,
+    StudyState,
+    Withholding,
+)
+from node.ledger.tables import Delivery, Instance, Outage, Request, Run, Study, Tally, Timetable
+
+_RELEASE = "; `mammocad reprocess {study}` releases it"
+WHY_WITHHELD = {
+    Withholding.SILENT: "it was made while deliver = false",
+    Withholding.OLD: "it is older than max_age_days" + _RELEASE,
+    Withholding.UNADDRESSED: "no destination is to get it",
+    Withholding.UNWANTED: "it was reprocessed without delivery" + _RELEASE,
+    Withholding.UNCONFIRMED: "the archive did not confirm the patient",
+    Withholding.SUPERFLUOUS: "the result that was sent before stands" + _RELEASE,
+}
+TROUBLED = (StudyState.FAILED, StudyState.HELD, StudyState.INCOMPLETE)
 
 
-def find_study(session: Session, name: str) -> Study:
-    """Return a study by its number in the log, or by its Study Instance UID."""
-    name = name.strip()
-    by_number = session.get(Study, int(name)) if name.isdecimal() and len(name) < 18 else None
-    study = by_number or session.scalar(select(Study).where(Study.uid == name))
-    if study is None:
-        raise InputError(f"the ledger has no study {name!r}")
-    return study
+@dataclass(frozen=True)
+class Queue:
+    """One destination."""
+
+    name: str
+    is_configured: bool
+    objects: dict[str, int]
+    """By state."""
+    outage: str
+    outage_since: datetime | None
 
 
-def totals(session: Session, configured: Collection[str]) -> Iterator[str]:
+@dataclass(frozen=True)
+class Timing:
+    """One schedule."""
+
+    name: str
+    next_at: datetime
+    is_due: bool
+    studies_left: int
+    outcome: str
+
+
+@dataclass(frozen=True)
+class Totals:
+    """The node as a whole."""
+
+    delivers: bool
+    free_bytes: int
+    is_full: bool
+    studies: dict[str, int]
+    """By state."""
+    requests_left: int
+    destinations: list[Queue]
+    schedules: list[Timing]
+
+    @property
+    def problems(self) -> list[str]:
+        """What a person should look into."""
+        found = ["the disk is nearly full, so objects are refused"] * self.is_full
+        stuck = (StudyState.FAILED, StudyState.HELD)
+        found += [f"studies {x}: {self.studies[x]}" for x in stuck if x in self.studies]
+        for queue in self.destinations:
+            lost = GIVEN_UP if queue.is_configured else OUTSTANDING
+            found += [f"{queue.name}: {queue.outage}"] if queue.outage else []
+            found += [f"{queue.name}: {queue.objects[x]} {x}" for x in lost if x in queue.objects]
+        return found
+
+
+@dataclass(frozen=True)
+class Batch:
+    """A study's objects for one destination that are in the same state."""
+
+    destination: str
+    is_forwarded: bool
+    state: DeliveryState
+    reason: str
+    objects: int
+
+
+@dataclass(frozen=True)
+class Summary:
+    """One study."""
+
+    number: int
+    uid: str
+    state: StudyState
+    reason: str
+    last_object_at: datetime | None
+    revision: int | None
+    headline: str
+    withheld: str
+    reprocessing: str
+    set_aside: dict[str, int]
+    """How many objects, by reason."""
+    conflicts: list[str]
+    deliveries: list[Batch]
+    to_remove: list[str]
+    """Results that were sent and then withdrawn."""
+
+
+def totals(session: Session, config: Config) -> Totals:
     """Count the studies by state, and each destination's objects."""
-    studies = session.execute(select(Study.state, func.count()).group_by(Study.state))
-    yield "Studies: " + (", ".join(f"{count} {state}" for state, count in studies) or "none")
-    groups = Delivery.destination, Delivery.state
-    counts: dict[str, list[str]] = {}
-    for destination, state, count in session.execute(
-        select(*groups, func.count()).group_by(*groups)
-    ):
-        counts.setdefault(destination, []).append(f"{count} {state}")
-    for destination, parts in counts.items():
-        remark = "" if destination in configured else " (not configured, so nothing is sent)"
-        yield f"Objects for {destination}{remark}: {', '.join(parts)}"
+    configured = [each.name for each in config.destinations]
+    counts: dict[str, dict[str, int]] = {name: {} for name in ("", *configured)}
+    for tally in session.scalars(select(Tally).where(Tally.total > 0)):
+        counts.setdefault(tally.destination, {})[tally.state] = tally.total
+    studies, outages, spool = counts.pop(""), _outages(session), Spool.of(config)
+    queues = []
+    for name, objects in counts.items():
+        outage = outages.get(name) if DeliveryState.PENDING in objects else None
+        since = _moment(outage.since) if outage else None
+        queues.append(
+            Queue(name, name in configured, objects, outage.reason if outage else "", since)
+        )
+    unfinished = select(Request.schedule, func.count()).where(Request.state.in_(UNFINISHED))
+    left = dict(session.execute(unfinished.group_by(Request.schedule)).all())
+    timings = [_timing(session, config, x, left.get(x.name, 0)) for x in config.schedules]
+    return Totals(
+        config.deliver,
+        spool.free_bytes,
+        spool.is_full,
+        studies,
+        sum(left.values()),
+        queues,
+        timings,
+    )
 
 
 def notable_studies(session: Session, limit: int) -> list[Study]:
-    """Return the latest studies that are unfinished or need attention, then the latest others."""
-    is_stuck = Delivery.state.not_in([DeliveryState.DELIVERED, DeliveryState.CANCELLED])
-    is_notable = (
-        (Study.state != StudyState.CLOSED)
-        | Study.id.in_(
-            select(Run.study_id)
-            .join(Delivery)
-            .where(is_stuck | (Run.is_withdrawn & Delivery.was_offered))
-        )
-        | Study.id.in_(select(Instance.study_id).where(Instance.standing == Standing.CONFLICT))
-    )
+    """Return the latest studies that need attention or are unfinished, then the latest others."""
     # A prefetching PACS sends old studies by the hundred; they must not bury the rest.
-    order = (is_notable & ~Study.is_old).desc(), Study.last_object_at.desc()
-    return list(session.scalars(select(Study).order_by(*order).limit(limit)))
+    live = [x for x in Priority if x is not Priority.BACKGROUND]
+    in_state = select(Study.id).order_by(Study.id.desc())
+    owed = select(Delivery.study_id).distinct().order_by(Delivery.id.desc())
+    failed_requests = select(Study.id).join(Request, Request.study_uid == Study.uid)
+    queries = [
+        *(in_state.where(Study.state == state) for state in TROUBLED),
+        *(owed.where(Delivery.state == state) for state in GIVEN_UP),
+        select(Run.study_id).where(Run.is_withdrawn, Run.deliveries.any(Delivery.was_offered)),
+        select(Instance.study_id).where(Instance.standing == Standing.CONFLICT),
+        failed_requests.where(
+            Request.state == RequestState.FAILED, Request.schedule.is_(None)
+        ).where(Request.id > select(func.max(Request.id) - limit).scalar_subquery()),
+        *(in_state.where(Study.state == StudyState.OPEN, Study.priority == x) for x in live),
+        *(owed.where(Delivery.state == x) for x in OUTSTANDING if x not in GIVEN_UP),
+    ]
+    ids = {each for query in queries for each in session.scalars(query.limit(limit))}
+    notable = sorted((session.get_one(Study, x) for x in ids), key=lambda x: -x.last_object_at)
+    latest = session.scalars(select(Study).order_by(Study.last_object_at.desc()).limit(limit))
+    return list(dict.fromkeys([*notable, *latest]))[:limit]
 
 
-def study_lines(study: Study) -> Iterator[str]:
-    """Say where a study is, and what to do about it."""
-    received = datetime.fromtimestamp(study.last_object_at).strftime("%Y-%m-%d %H:%M")
-    reason = f": {study.reason}" if study.reason else ""
-    name = f"Study {study.id}, {study.uid or 'without a UID'}"
-    yield f"{name}, last object {received}, {study.state}{reason}"
-    for part in (_result, _objects, _deliveries, _removals):
-        yield from (f"  {line}" for line in part(study))
-
-
-def _result(study: Study) -> Iterator[str]:
-    if run := study.current_run:
-        document = read_document(run.document)
-        yield f"revision {run.revision}: {wording.headline(document)}"
-        for sop_uid, image in document.result.images.items():
-            yield from (
-                f"{document.images[sop_uid].label}: {each.reason}" for each in image.failures
-            )
-    elif study.state is StudyState.CLOSED:
-        yield "no mammogram, so no result"
-
-
-def _objects(study: Study) -> Iterator[str]:
-    for reason, count in Counter(reason for _, reason in study.selection.set_aside).items():
-        yield f"{count} set aside: {reason}"
-    for instance in study.instances:
-        if instance.standing is Standing.CONFLICT:
-            yield f"CONFLICT, not analysed: other pixels for {instance.sop_uid} in {instance.file}"
-
-
-def _deliveries(study: Study) -> Iterator[str]:
+def summary(session: Session, study: Study) -> Summary:
+    """Say where a study is."""
     run = study.current_run
-    states = Counter((d.destination, d.state, d.reason) for d in (run.deliveries if run else []))
-    for (destination, state, reason), count in states.items():
-        yield f"{destination}: {count} {state}" + (f" ({reason})" if reason else "")
-    if any(state is DeliveryState.WITHHELD for _, state, _ in states):
-        yield f"older than max_age_days; `mammocad reprocess {study.id}` releases it"
+    return Summary(
+        number=study.id,
+        uid=study.uid,
+        state=study.state,
+        reason=study.reason,
+        last_object_at=_moment(study.last_object_at) if study.last_object_at else None,
+        revision=run.revision if run else None,
+        headline=run.headline if run else "",
+        withheld=WHY_WITHHELD[run.withheld].format(study=study.id) if run and run.withheld else "",
+        reprocessing=_reprocessing(session, study),
+        set_aside=dict(Counter(reason for _, reason in study.selection.set_aside)),
+        conflicts=[
+            f"other pixels for {each.sop_uid} in {each.file}"
+            for each in study.instances
+            if each.standing is Standing.CONFLICT
+        ],
+        deliveries=_batches(study, _outages(session)),
+        to_remove=[
+            f"{each.destination}: {each.kind} {each.sop_uid}"
+            for each in study.deliveries
+            if each.run and each.run.is_withdrawn and each.was_offered
+        ],
+    )
 
 
-def _removals(study: Study) -> Iterator[str]:
-    for run in study.runs:
-        for each in run.deliveries if run.is_withdrawn else []:
-            if each.was_offered:
-                yield f"CORRECTED, so remove from {each.destination}: {each.kind} {each.sop_uid}"
+def _batches(study: Study, outages: dict[str, Outage]) -> list[Batch]:
+    def reason(row: Delivery) -> str:
+        outage = outages.get(row.destination) if row.state is DeliveryState.PENDING else None
+        return outage.reason if outage else row.reason
+
+    rows = (each for each in study.deliveries if each.run in (None, study.sent_run))
+    counts = Counter((x.destination, x.run is None, x.state, reason(x)) for x in rows)
+    return [Batch(*key, count) for key, count in counts.items()]
+
+
+def _reprocessing(session: Session, study: Study) -> str:
+    latest = select(Request).where(Request.study_uid == study.uid).order_by(Request.id.desc())
+    request = session.scalar(latest.limit(1))
+    if request is None or (
+        request.state is RequestState.DONE and request.reason in ("", study.reason)
+    ):
+        return ""
+    return request.state + (f": {request.reason}" if request.reason else "")
+
+
+def _timing(session: Session, config: Config, schedule: Schedule, studies_left: int) -> Timing:
+    row = session.scalar(select(Timetable).where(Timetable.schedule == schedule.name))
+    now = datetime.now(config.zone)
+    next_at = cron_trigger(schedule.cron, config.zone).get_next_fire_time(None, now)
+    is_due, outcome = (row.is_due, row.outcome) if row else (False, "")
+    return Timing(schedule.name, next_at, is_due, studies_left, outcome)
+
+
+def _outages(session: Session) -> dict[str, Outage]:
+    return {each.destination: each for each in session.scalars(select(Outage))}
+
+
+def _moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(round(seconds), UTC)

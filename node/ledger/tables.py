@@ -1,48 +1,34 @@
-"""The ledger's tables. Times are seconds since the epoch; files are relative to the data folder."""
+"""The ledger's tables. Times are seconds since the epoch; files are relative to the data folder.
 
-from collections.abc import Sequence
+Long columns come last: SQLite reads through them to reach any that follow.
+"""
+
+from datetime import date
 from enum import StrEnum
 from typing import Any
 
 from pydantic import TypeAdapter
-from sqlalchemy import Dialect, Enum, ForeignKey, Text, TypeDecorator, UniqueConstraint
+from sqlalchemy import Dialect, Enum, ForeignKey, Index, Text, TypeDecorator, UniqueConstraint, text
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
-from node.config import Destination
 from node.intake.description import Description
 from node.intake.selection import Selection, as_conflict, select
-from node.intake.spool import results_folder
-from node.results.document import ResultObject
+from node.intake.spool import picture_name, results_folder
+from node.ledger.states import (
+    OUTSTANDING,
+    Action,
+    DeliveryState,
+    Priority,
+    RequestState,
+    Sending,
+    Standing,
+    StudyState,
+    Withholding,
+)
 
-
-class StudyState(StrEnum):
-    """Where a study is."""
-
-    OPEN = "open"
-    """It has images that are not answered yet."""
-    CLOSED = "closed"
-    HELD = "held"
-    FAILED = "failed"
-    """No result could be encoded."""
-
-
-class Standing(StrEnum):
-    """An object's place among those received under its UID."""
-
-    CURRENT = "current"
-    UNCOMPARED = "uncompared"
-    REPLACED = "replaced"
-    CONFLICT = "conflict"
-
-
-class DeliveryState(StrEnum):
-    """What became of one object for one destination."""
-
-    PENDING = "pending"
-    DELIVERED = "delivered"
-    REFUSED = "refused"
-    WITHHELD = "withheld"
-    CANCELLED = "cancelled"
+FORWARDED = "forwarded object"
+# A job may outlive its row, and must not find another patient's under the same number.
+_NUMBERS_NEVER_RECUR = {"sqlite_autoincrement": True}
 
 
 class _DescriptionJson(TypeDecorator[Description]):
@@ -74,23 +60,45 @@ class Study(Base):
     """A Study Instance UID. Logs name it by `id`, which says nothing about the patient."""
 
     __tablename__ = "studies"
+    __table_args__ = (
+        Index("ix_studies_turn", "state", "priority"),
+        Index("ix_studies_stored", "last_object_at", sqlite_where=text("stored_bytes > 0")),
+    )
 
     uid: Mapped[str] = mapped_column(unique=True)
+    accession: Mapped[str] = mapped_column(index=True, default="")
+    study_date: Mapped[date | None] = mapped_column(index=True)
     state: Mapped[StudyState] = mapped_column(index=True, default=StudyState.CLOSED)
     reason: Mapped[str] = mapped_column(default="")
+    priority: Mapped[int] = mapped_column(default=Priority.NORMAL)
     changes: Mapped[int] = mapped_column(default=0)
     """Counts changes, so that an answer prepared before one is thrown away."""
-    last_object_at: Mapped[float] = mapped_column(default=0.0)
+    last_object_at: Mapped[float] = mapped_column(index=True, default=0.0)
     settle_seconds: Mapped[float] = mapped_column(default=0.0)
     quiet_seconds: Mapped[float] = mapped_column(default=0.0)
+    idle_until: Mapped[float] = mapped_column(default=0.0)
+    """Until then it only waits for more images, and the plan need not look at it."""
     is_old: Mapped[bool] = mapped_column(default=False)
     is_released: Mapped[bool] = mapped_column(default=False)
-    """An administrator asked for it, so its age does not matter."""
+    """A result was sent on request, so its age no longer matters."""
+    is_partial: Mapped[bool] = mapped_column(default=False)
+    """Its retrieval was begun and not finished."""
+    revisions: Mapped[int] = mapped_column(default=0)
+    settings_key: Mapped[str | None] = mapped_column(index=True)
+    """Of the configuration that last answered it; None once its images are gone."""
+    stored_bytes: Mapped[int | None] = mapped_column(index=True)
+    """None until its files are measured again."""
+    request_id: Mapped[int | None] = mapped_column(ForeignKey("requests.id"))
 
+    request: Mapped["Request | None"] = relationship()
+    """The one that it is being reprocessed for."""
     instances: Mapped[list["Instance"]] = relationship(
         back_populates="study", order_by="Instance.id"
     )
     runs: Mapped[list["Run"]] = relationship(back_populates="study", order_by="Run.revision")
+    deliveries: Mapped[list["Delivery"]] = relationship(
+        back_populates="study", order_by="Delivery.id"
+    )
 
     @property
     def current(self) -> dict[str, "Instance"]:
@@ -121,32 +129,55 @@ class Study(Base):
         return self.runs[-1] if self.runs and not self.runs[-1].is_withdrawn else None
 
     @property
-    def is_withheld(self) -> bool:
-        """Whether its results are kept back because of its age."""
-        return self.is_old and not self.is_released
+    def sent_run(self) -> "Run | None":
+        """The latest result that its destinations hold or are to get."""
+        return next((x for x in self.runs[::-1] if not (x.withheld or x.is_withdrawn)), None)
+
+    @property
+    def files(self) -> set[str]:
+        """The files and result folders that it has on disk."""
+        images = [each.file for each in self.instances if each.file and each.is_stored]
+        return {
+            *images,
+            *map(picture_name, images),
+            *(run.folder for run in self.runs if run.is_stored),
+            *(x.file for x in self.deliveries if x.kind == FORWARDED and x.state in OUTSTANDING),
+        }
 
     def reopen(self) -> None:
         """Have it answered again."""
-        self.state, self.reason = StudyState.OPEN, ""
+        self.state, self.reason, self.idle_until = StudyState.OPEN, "", 0
         self.changes += 1
+
+    def close(self, state: StudyState, reason: str = "") -> None:
+        """Leave it until something happens to it, and end the request that it was open for."""
+        self.state, self.reason = state, reason
+        if self.request:
+            has_failed = state in (StudyState.FAILED, StudyState.HELD)
+            self.request.state = RequestState.FAILED if has_failed else RequestState.DONE
+            self.request.reason, self.request = self.request.reason or reason, None
 
 
 class Instance(Base):
     """An object that was acknowledged."""
 
     __tablename__ = "instances"
+    __table_args__ = _NUMBERS_NEVER_RECUR
 
     study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"), index=True)
     sop_uid: Mapped[str] = mapped_column(index=True)
     standing: Mapped[Standing] = mapped_column(index=True)
-    sender: Mapped[str]
+    calling: Mapped[str]
+    called: Mapped[str]
     received_at: Mapped[float]
-    description: Mapped[Description]
-    header: Mapped[bytes] = mapped_column(deferred=True)
-    file: Mapped[str | None]
+    file: Mapped[str | None] = mapped_column(index=True)
+    """None for an object of a class that is never analysed."""
+    is_stored: Mapped[bool] = mapped_column(default=False)
     file_digest: Mapped[str | None]
     pixel_digest: Mapped[str | None]
     analysis_key: Mapped[str | None]
+    description: Mapped[Description]
+    header: Mapped[bytes] = mapped_column(deferred=True)
     analysis: Mapped[str | None] = mapped_column(deferred=True)
 
     study: Mapped[Study] = relationship(back_populates="instances")
@@ -156,14 +187,17 @@ class Run(Base):
     """One answer to a study."""
 
     __tablename__ = "runs"
-    __table_args__ = (UniqueConstraint("study_id", "revision"),)
+    __table_args__ = (UniqueConstraint("study_id", "revision"), _NUMBERS_NEVER_RECUR)
 
     study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"))
     revision: Mapped[int]
     key: Mapped[str]
     created_at: Mapped[float]
+    withheld: Mapped[Withholding | None]
+    is_withdrawn: Mapped[bool] = mapped_column(index=True, default=False)
+    is_stored: Mapped[bool] = mapped_column(default=True)
+    headline: Mapped[str]
     document: Mapped[str] = mapped_column(deferred=True)
-    is_withdrawn: Mapped[bool] = mapped_column(default=False)
 
     study: Mapped[Study] = relationship(back_populates="runs")
     deliveries: Mapped[list["Delivery"]] = relationship(
@@ -175,48 +209,126 @@ class Run(Base):
         """Where its files are."""
         return results_folder(self.study.uid, self.revision)
 
-    def queue(self, objects: Sequence[ResultObject], destinations: Sequence[Destination]) -> None:
-        """Add a row for each object and each destination that wants it, unless there is one."""
-        existing = {(each.destination, each.sop_uid) for each in self.deliveries}
-        self.deliveries += [
-            Delivery(
-                destination=destination.name,
-                kind=each.kind,
-                sop_class_uid=each.reference.sop_class_uid,
-                sop_uid=each.reference.sop_uid,
-                file=f"{self.folder}/{each.file}",
-                state=DeliveryState.WITHHELD if self.study.is_withheld else DeliveryState.PENDING,
-            )
-            for destination in destinations
-            for each in objects
-            if each.kind in destination.results
-            and (destination.name, each.reference.sop_uid) not in existing
-        ]
-
     def cancel_undelivered(self) -> None:
         """Send no more of it."""
         for delivery in self.deliveries:
-            if delivery.state is not DeliveryState.DELIVERED:
+            if delivery.state in OUTSTANDING:
                 delivery.state = DeliveryState.CANCELLED
 
 
 class Delivery(Base):
-    """One result object for one destination."""
+    """One result, or one forwarded object, for one destination."""
 
     __tablename__ = "deliveries"
-    __table_args__ = (UniqueConstraint("sop_uid", "destination"),)
+    __table_args__ = (
+        Index("ix_deliveries_turn", "destination", "state", "next_attempt_at"),
+        Index("ix_deliveries_object", "sop_uid", "destination", "state"),
+        _NUMBERS_NEVER_RECUR,
+    )
 
-    run_id: Mapped[int] = mapped_column(ForeignKey("runs.id"), index=True)
+    study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"), index=True)
+    run_id: Mapped[int | None] = mapped_column(ForeignKey("runs.id"), index=True)
     destination: Mapped[str]
     kind: Mapped[str]
     sop_class_uid: Mapped[str]
     sop_uid: Mapped[str]
-    file: Mapped[str]
-    state: Mapped[DeliveryState] = mapped_column(index=True)
+    file: Mapped[str] = mapped_column(index=True)
+    file_digest: Mapped[str | None]
+    """Of a forwarded object."""
+    queued_at: Mapped[float]
+    state: Mapped[DeliveryState] = mapped_column(index=True, default=DeliveryState.PENDING)
     was_offered: Mapped[bool] = mapped_column(default=False)
     """Set before it goes on the wire: the destination may hold it even if no answer came."""
     failures: Mapped[int] = mapped_column(default=0)
     next_attempt_at: Mapped[float] = mapped_column(default=0.0)
+    """Before its first attempt, its study's priority: long past, and in the right order."""
+    transaction_root: Mapped[str | None] = mapped_column(index=True)
+    """How the UIDs of its requests for commitment begin."""
     reason: Mapped[str] = mapped_column(default="")
 
-    run: Mapped[Run] = relationship(back_populates="deliveries")
+    study: Mapped[Study] = relationship(back_populates="deliveries")
+    run: Mapped[Run | None] = relationship(back_populates="deliveries")
+
+    def requeue(self, now: float) -> None:
+        """Try it again as if it were new."""
+        self.state, self.reason, self.failures = DeliveryState.PENDING, "", 0
+        self.queued_at, self.next_attempt_at = now, 0
+
+
+class Outage(Base):
+    """A destination that could not be reached at the last attempt."""
+
+    __tablename__ = "outages"
+
+    destination: Mapped[str] = mapped_column(unique=True)
+    since: Mapped[float]
+    reason: Mapped[str]
+
+
+class Request(Base):
+    """A schedule's or a user's wish to have one study reprocessed."""
+
+    __tablename__ = "requests"
+    __table_args__ = (Index("ix_requests_turn", "state", "schedule"),)
+
+    study_uid: Mapped[str] = mapped_column(index=True)
+    schedule: Mapped[str | None]
+    """None if a user asked."""
+    sending: Mapped[Sending]
+    fetches: Mapped[bool]
+    """Whether to retrieve the study even if the node has its images."""
+    confirms: Mapped[bool]
+    is_confirmed: Mapped[bool] = mapped_column(default=False)
+    state: Mapped[RequestState] = mapped_column(index=True, default=RequestState.WAITING)
+    failures: Mapped[int] = mapped_column(default=0)
+    next_attempt_at: Mapped[float] = mapped_column(default=0.0)
+    reason: Mapped[str] = mapped_column(default="")
+
+
+class Timetable(Base):
+    """What a schedule has done."""
+
+    __tablename__ = "timetables"
+
+    schedule: Mapped[str] = mapped_column(unique=True)
+    fired_at: Mapped[float]
+    """When it last fired, or was first configured."""
+    is_due: Mapped[bool] = mapped_column(default=False)
+    """It has fired, and its studies are not chosen yet."""
+    started_at: Mapped[float] = mapped_column(default=0.0)
+    """When it last began a study."""
+    outcome: Mapped[str] = mapped_column(default="")
+
+
+class Event(Base):
+    """A line of the audit trail. It outlives its study, so it names no patient."""
+
+    __tablename__ = "audit"
+
+    at: Mapped[float] = mapped_column(index=True)
+    action: Mapped[Action]
+    actor: Mapped[str]
+    study_id: Mapped[int | None] = mapped_column(ForeignKey("studies.id"), index=True)
+    detail: Mapped[str]
+
+    study: Mapped[Study | None] = relationship()
+
+
+class Trash(Base):
+    """A file or folder that is to be deleted. Listing it is part of a transaction."""
+
+    __tablename__ = "trash"
+
+    name: Mapped[str]
+
+
+class Tally(Base):
+    """How many studies, or deliveries to a destination, are in a state. Triggers keep it."""
+
+    __tablename__ = "tallies"
+    __table_args__ = (UniqueConstraint("destination", "state"),)
+
+    destination: Mapped[str]
+    """Empty for studies."""
+    state: Mapped[str]
+    total: Mapped[int]

@@ -9,7 +9,7 @@ from pathlib import Path
 from pydicom import Dataset
 
 from node import durable
-from node.config import ResultKind
+from node.config.values import ResultKind
 from node.reports.overlay import draw_overlay
 from node.reports.picture import Grey, Picture, as_png
 from node.reports.study_picture import draw_study

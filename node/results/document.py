@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import TypeAdapter
 
 from node import RESEARCH_NOTICE
-from node.config import ResultKind
+from node.config.values import ResultKind
 from node.imaging.acquisition import Acquisition
 from processing.records import StudyResult
 from processing.settings import AnalysisSettings

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
-from node.config import Config
+from node.config.root import Config
 from node.datasets import exposure
 from node.datasets.cohort import Cohort, anatomy_agreement, gather
 from node.datasets.folder import read_folder

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from node.config import Config
+from node.config.root import Config
 from node.imaging.acquisition import Acquisition
 from node.intake.description import Patient
 from node.intake.eligibility import Policy

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from node import durable
-from node.config import Config
+from node.config.root import Config
 from node.imaging.acquisition import Acquisition
 from node.intake.eligibility import Policy
 from node.reports.noise_pictures import profile_picture

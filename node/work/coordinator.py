@@ -1,79 +1,81 @@
 """Keeps the workers busy with the jobs that are due."""
 
 import logging
-import threading
 import time
+from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 
+from sqlalchemy.exc import OperationalError
+
+from node import metrics
+from node.loop import REST_SECONDS, Loop
 from node.work.jobs import Jobs
-from node.work.plan import Key, due_jobs
-from node.work.workers import StoppedError
+from node.work.plan import Job, due_jobs
+from node.work.workers import ATTEMPTS, StoppedError
 
 log = logging.getLogger(__name__)
 
-# The ledger is also changed by `reprocess`, and waits end by the clock.
-POLL_SECONDS = 0.25
-# After an unforeseen fault, such as a full disk, a job rests this long while others go on.
-REST_SECONDS = 30
 
-
-class Coordinator:
+class Coordinator(Loop):
     """Keeps as many jobs running as there are workers."""
 
+    poll_seconds = 0.25
+
     def __init__(self, jobs: Jobs, on_progress: Callable[[], None]) -> None:
+        super().__init__("coordinator")
         self._jobs, self._on_progress = jobs, on_progress
         self._threads = ThreadPoolExecutor(jobs.config.workers, "job")
-        self._thread = threading.Thread(target=self._loop, name="coordinator")
-        self._wake, self._stopping = threading.Event(), threading.Event()
-        self._running: dict[Key, Future[None]] = {}
-        self._resting_until: dict[Key, float] = {}
+        self._running: dict[tuple[str, int], Future[None]] = {}
+        self._resting_until: dict[tuple[str, int], float] = {}
+        self._faults = Counter[tuple[str, int]]()
 
-    def start(self) -> None:
-        """Begin, with whatever an earlier run left unfinished."""
-        self._thread.start()
-
-    def wake(self) -> None:
-        """Look at the ledger now."""
-        self._wake.set()
+    @property
+    def is_busy(self) -> bool:
+        """Whether a job is running."""
+        return super().is_busy or bool(self._running)
 
     def stop(self) -> None:
         """Abandon the running jobs; the next start takes them up again."""
-        self._stopping.set()
-        self.wake()
-        self._thread.join()
+        super().stop()
         self._jobs.workers.stop()
         self._threads.shutdown()
 
-    def _loop(self) -> None:
-        while not self._stopping.is_set():
-            self._wake.clear()
-            try:
-                self._start_jobs()
-            except Exception:
-                log.exception("the ledger could not be read")
-                self._stopping.wait(REST_SECONDS)
-            self._wake.wait(POLL_SECONDS)
-
-    def _start_jobs(self) -> None:
+    def step(self) -> bool:
+        """Start what there are workers for. While draining, only answers are still begun."""
         # Before the ledger is read, so that a job that ends meanwhile is not started again.
         self._running = {key: future for key, future in self._running.items() if not future.done()}
         with self._jobs.ledger.transaction() as session:
-            startable = (job for job in due_jobs(session, self._jobs) if self._is_free(job[0]))
+            startable = filter(self._is_free, due_jobs(session, self._jobs))
             chosen = list(islice(startable, self._jobs.config.workers - len(self._running)))
-        for key, action in chosen:
-            self._running[key] = self._threads.submit(self._run, key, action)
-            self._running[key].add_done_callback(lambda _: self._on_progress())
+        for job in chosen:
+            self._running[job.key] = self._threads.submit(self._run, job)
+            self._running[job.key].add_done_callback(lambda _: self._on_progress())
+        return False
 
-    def _is_free(self, key: Key) -> bool:
-        return key not in self._running and self._resting_until.get(key, 0) <= time.monotonic()
+    def _is_free(self, job: Job) -> bool:
+        return (
+            job.key not in self._running
+            and self._resting_until.get(job.key, 0) <= time.monotonic()
+            and (job.key[0] == "answer" or not self._is_draining)
+        )
 
-    def _run(self, key: Key, action: Callable[[], None]) -> None:
+    def _run(self, job: Job) -> None:
+        self._resting_until.pop(job.key, None)
         try:
-            action()
+            with metrics.JOB_SECONDS.labels(job.key[0]).time():
+                job.action()
         except StoppedError:
             pass
-        except Exception:
-            log.exception("job %s %d failed, and will be tried again", *key)
-            self._resting_until[key] = time.monotonic() + REST_SECONDS
+        except Exception as error:
+            facts = {"study": job.study_id, "job": job.key[0]}
+            log.exception("study %(study)d: its %(job)s job failed", facts)
+            self._resting_until[job.key] = time.monotonic() + REST_SECONDS
+            # A full or failing disk is no study's fault, and is waited out.
+            self._faults[job.key] += not isinstance(error, OSError | OperationalError)
+            if self._faults[job.key] >= ATTEMPTS:
+                self._jobs.give_up(job.study_id, f"internal error ({type(error).__name__})")
+                del self._faults[job.key]
+        else:
+            self._faults.pop(job.key, None)

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from node.config import Config
+from node.config.root import Config
 from node.datasets.arrays import known_masses, load_mammogram
 from node.datasets.cohort import gather
 from node.datasets.folder import LabelledImage

@@ -1,7 +1,6 @@
 """The node's units of work. Each reads the ledger, waits for a worker, and writes the ledger."""
 
 import logging
-import shutil
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -10,23 +9,29 @@ from datetime import datetime
 from pydantic import TypeAdapter
 from sqlalchemy.orm import Session
 
-from node import durable
-from node.config import Config
+from node import durable, metrics
+from node.config.root import Config
 from node.intake import repeats
 from node.intake.completion import Transfers, is_complete
-from node.intake.selection import Repeat
 from node.intake.spool import Spool, picture_name, results_folder
+from node.ledger import audit
 from node.ledger.database import Ledger
-from node.ledger.tables import Instance, Run, Study, StudyState
+from node.ledger.overview import WHY_WITHHELD
+from node.ledger.states import Action, StudyState
+from node.ledger.tables import Instance, Run, Study, Trash
+from node.pacs.routing import settings_of
 from node.reports.picture import Picture, Placement
 from node.results import wording
 from node.results.document import Document, read_document, write_document
 from node.work import tasks
+from node.work.dispatch import dispatch, study_route
+from node.work.requests import settings_key
 from node.work.tasks import ImageReport, StudyInput
 from node.work.workers import TaskError, Workers
 from processing.anatomy.tissue import TissueMap
 from processing.pipeline import failed_image
-from processing.records import ImageResult
+from processing.records import ImageResult, Status
+from processing.settings import AnalysisSettings
 
 log = logging.getLogger(__name__)
 
@@ -54,12 +59,12 @@ class Jobs:
     transfers: Transfers
     clock: Callable[[], float] = time.time
 
-    def analyse(self, instance: Instance) -> None:
+    def analyse(self, instance: Instance, settings: AnalysisSettings) -> None:
         """Analyse one image and keep the result."""
-        settings, acquisition = self.config.analysis, instance.description.acquisition
+        acquisition = instance.description.acquisition
         assert acquisition, "only images are analysed"
-        assert instance.file, "images keep their file"
-        if content := self.spool.read(instance.file):
+        assert instance.file, "images keep their file's name"
+        if instance.is_stored and (content := self.spool.read(instance.file)):
             report = self.workers.analyse(content, acquisition, settings)
         else:
             report = ImageReport(failed_image("the image is no longer stored", settings))
@@ -68,9 +73,12 @@ class Jobs:
         placement = report.picture.placement if report.picture else None
         stored = StoredAnalysis(report.result, placement, report.tissue)
         with self.ledger.transaction() as session:
-            row = session.get_one(Instance, instance.id)
+            row = session.get(Instance, instance.id)
+            if row is None or (row.file, row.is_stored) != (instance.file, instance.is_stored):
+                session.add(Trash(name=picture_name(instance.file)))
+                return
             row.analysis = STORED_ANALYSIS.dump_json(stored).decode()
-            row.analysis_key = tasks.analysis_key(settings)
+            row.analysis_key, row.study.stored_bytes = tasks.analysis_key(settings), None
             row.pixel_digest = row.pixel_digest or report.pixel_digest
 
     def compare(self, known: Instance, repeat: Instance) -> None:
@@ -80,44 +88,50 @@ class Jobs:
             for each in (known, repeat)
         }
         with self.ledger.transaction() as session:
-            known, repeat = (session.get_one(Instance, each) for each in digests)
-            known.pixel_digest, repeat.pixel_digest = digests.values()
-            verdict = repeats.settle(session, known, repeat)
-        if verdict is Repeat.RESEND:
-            self.spool.discard(repeat.file)
+            first, second = (session.get(Instance, each) for each in digests)
+            if first and second:
+                first.pixel_digest, second.pixel_digest = digests.values()
+                repeats.settle(session, self.spool, first, second)
 
     def answer(self, study_id: int, changes: int) -> None:
         """Encode and store a study's results, then queue them: a repeated send repeats the UIDs."""
         with self.ledger.transaction() as session:
-            study = self._if_unchanged(session, study_id, changes)
-            if study is None:
+            if (study := self._if_unchanged(session, study_id, changes)) is None:
                 return
-            request = self._study_input(study)
-            if study.current_run and study.current_run.key == request.run_key:
-                study.state = StudyState.CLOSED
+            request, run = self._study_input(study), study.current_run
+            if run and run.key == request.run_key:
+                self._reaffirm(study, read_document(run.document))
                 return
         folder = results_folder(request.study_uid, request.revision)
         try:
             answer = self.workers.run(tasks.answer_study, request)
         except TaskError as error:
-            self._give_up(study_id, changes, f"the results could not be encoded: {error}")
+            self.give_up(study_id, f"the results could not be encoded: {error}", changes)
             return
         answer.save(self.spool.data_dir / folder)
         with self.ledger.transaction() as session:
-            study = self._if_unchanged(session, study_id, changes)
-            if study:
-                self._record(study, answer.document)
+            if study := self._if_unchanged(session, study_id, changes):
+                self._record(session, study, answer.document)
         if study is None:
-            shutil.rmtree(self.spool.data_dir / folder)
+            self.spool.discard(folder)
+
+    def give_up(self, study_id: int, reason: str, changes: int | None = None) -> None:
+        """Fail a study visibly, unless it has changed since that count."""
+        log.error("study %(study)d: failed: %(cause)s", {"study": study_id, "cause": reason})
+        with self.ledger.transaction() as session:
+            study = session.get_one(Study, study_id)
+            if study.state is StudyState.OPEN and changes in (None, study.changes):
+                study.close(StudyState.FAILED, reason)
 
     def _if_unchanged(self, session: Session, study_id: int, changes: int) -> Study | None:
         study = session.get_one(Study, study_id)
         is_settled = study_id not in session.scalars(repeats.unsettled_study_ids()).all()
-        is_due = is_complete(study, self.transfers, self.clock())
+        is_due = study.state is StudyState.OPEN and is_complete(study, self.transfers, self.clock())
         return study if study.changes == changes and is_settled and is_due else None
 
     def _study_input(self, study: Study) -> StudyInput:
-        selection, current, run = study.selection, study.current, study.current_run
+        selection, current = study.selection, study.current
+        predecessor = study.sent_run or study.current_run
         return StudyInput(
             study_uid=study.uid,
             selection=selection,
@@ -125,10 +139,10 @@ class Jobs:
                 each.sop_uid: self._report(current[each.sop_uid]) for each in selection.analysed
             },
             headers={each.sop_uid: current[each.sop_uid].header for each in selection.mammograms},
-            settings=self.config.analysis,
-            created_at=datetime.fromtimestamp(self.clock()).astimezone(),
-            revision=len(study.runs) + 1,
-            predecessors=read_document(run.document).objects if run else (),
+            settings=settings_of(self.config, study_route(self.config, study)),
+            created_at=datetime.fromtimestamp(self.clock(), self.config.zone),
+            revision=study.revisions + 1,
+            predecessors=read_document(predecessor.document).objects if predecessor else (),
         )
 
     def _report(self, instance: Instance) -> ImageReport:
@@ -141,32 +155,60 @@ class Jobs:
             else report
         )
 
-    def _record(self, study: Study, document: Document) -> None:
-        for earlier in study.runs:
-            earlier.cancel_undelivered()
-        text = write_document(document).decode()
+    def _reaffirm(self, study: Study, document: Document) -> None:
+        """The result stands. A person who asked for it may want it sent."""
+        if study.request and not study.request.schedule:
+            dispatch(self.config, study, document, self.clock())
+        self._close(study, document)
+
+    def _record(self, session: Session, study: Study, document: Document) -> None:
         run = Run(
-            revision=document.revision, key=document.run_key, created_at=self.clock(), document=text
+            revision=document.revision,
+            key=document.run_key,
+            created_at=self.clock(),
+            is_withdrawn=False,
+            headline=wording.headline(document),
+            document=write_document(document).decode(),
         )
         study.runs.append(run)
-        run.queue(document.objects, self.config.destinations)
-        study.state = StudyState.FAILED if document.encoding_errors else StudyState.CLOSED
-        study.reason = "; ".join(f"could not encode {error}" for error in document.encoding_errors)
-        _log_answer(study, document, self.config.studies.max_age_days)
+        study.revisions, study.stored_bytes = run.revision, None
+        dispatch(self.config, study, document, self.clock())
+        actor = f"{audit.NODE}, route {study_route(self.config, study).name}"
+        audit.record(session, Action.ANALYSED, actor, study, f"revision {run.revision}")
+        if not study.request:
+            metrics.ANSWER_SECONDS.observe(self.clock() - study.last_object_at)
+        self._close(study, document)
+        _log_answer(study, run)
 
-    def _give_up(self, study_id: int, changes: int, reason: str) -> None:
-        log.error("study %d: %s", study_id, reason)
-        with self.ledger.transaction() as session:
-            if study := self._if_unchanged(session, study_id, changes):
-                study.state, study.reason = StudyState.FAILED, reason
+    def _close(self, study: Study, document: Document) -> None:
+        study.settings_key, study.is_partial = settings_key(self.config), False
+        if errors := document.encoding_errors:
+            study.close(StudyState.FAILED, "; ".join(f"could not encode {x}" for x in errors))
+        elif document.result.images and not document.result.is_complete:
+            study.close(StudyState.INCOMPLETE, "; ".join(_failures(document)))
+        else:
+            study.close(StudyState.CLOSED)
 
 
-def _log_answer(study: Study, document: Document, max_age_days: int) -> None:
-    log.info("study %d: revision %d: %s", study.id, document.revision, wording.headline(document))
-    if study.reason:
-        log.error("study %d: some results could not be encoded; see `mammocad status`", study.id)
-    if study.is_withheld:
-        log.warning(
-            "study %d: older than %d days, so not delivered; `mammocad reprocess %d` releases it",
-            *(study.id, max_age_days, study.id),
-        )
+def _failures(document: Document) -> list[str]:
+    result = document.result
+    of_images = (
+        f"{document.images[sop_uid].label}: {reason}"
+        for sop_uid, image in result.images.items()
+        for reason in (*(each.reason for each in image.failures), image.anatomy_failure)
+        if reason
+    )
+    outcomes = [each.outcome for each in result.compositions] + [x.outcome for x in result.pairs]
+    of_study = (f"{x.kind}: {x.reason}" for x in outcomes if x.status is Status.FAILED)
+    return list(dict.fromkeys(of_images)) or list(dict.fromkeys(of_study))
+
+
+def _log_answer(study: Study, run: Run) -> None:
+    facts = {"study": study.id, "revision": run.revision, "headline": run.headline}
+    log.info("study %(study)d: revision %(revision)d: %(headline)s", facts)
+    if study.state is not StudyState.CLOSED:
+        facts = {"study": study.id, "state": study.state}
+        log.error("study %(study)d is %(state)s; `mammocad status %(study)d` says why", facts)
+    if run.withheld:
+        facts = {"study": study.id, "cause": WHY_WITHHELD[run.withheld].format(study=study.id)}
+        log.warning("study %(study)d: not sent: %(cause)s", facts)

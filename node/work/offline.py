@@ -11,7 +11,7 @@ from pathlib import Path
 from pydicom.misc import is_dicom
 
 from node import durable
-from node.config import Config
+from node.config.root import Config
 from node.errors import InputError
 from node.intake.description import Description, describe
 from node.intake.eligibility import OWN_RESULT, Exclusion, Policy

@@ -3,50 +3,66 @@
 import logging
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import NamedTuple
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from node.intake import repeats
-from node.intake.completion import is_complete
+from node.intake.completion import due_time, is_complete
 from node.intake.selection import PATIENTS_DISAGREE
-from node.ledger.tables import Study, StudyState
+from node.ledger.states import StudyState
+from node.ledger.tables import Study
+from node.pacs.routing import settings_of
+from node.work.dispatch import study_route
 from node.work.jobs import Jobs
 from node.work.tasks import analysis_key
 
 log = logging.getLogger(__name__)
 
-Key = tuple[str, int]
-"""What a job does, and to which row."""
-Job = tuple[Key, Callable[[], None]]
+
+class Job(NamedTuple):
+    """Something that a worker is needed for."""
+
+    key: tuple[str, int]
+    """What it does, and to which row."""
+    study_id: int
+    action: Callable[[], None]
 
 
 def due_jobs(session: Session, jobs: Jobs) -> Iterator[Job]:
     """Yield the jobs that could run, the most urgent first. Studies that need none are settled."""
     for known, repeat in repeats.next_repeats(session, limit=100):
-        yield ("compare", known.id), partial(jobs.compare, known, repeat)
+        yield Job(("compare", known.id), known.study_id, partial(jobs.compare, known, repeat))
     unsettled = set(session.scalars(repeats.unsettled_study_ids()))
-    open_ids = select(Study.id).where(Study.state == StudyState.OPEN)
-    for study_id in session.scalars(open_ids.order_by(Study.is_old, Study.id)).all():
+    awake = select(Study.id).where(Study.state == StudyState.OPEN, Study.idle_until <= jobs.clock())
+    for study_id in session.scalars(awake.order_by(Study.priority, Study.id)).all():
         if study_id not in unsettled:
             yield from _study_jobs(session.get_one(Study, study_id), jobs)
 
 
 def _study_jobs(study: Study, jobs: Jobs) -> Iterator[Job]:
-    selection, current, key = study.selection, study.current, analysis_key(jobs.config.analysis)
+    selection, current, route = study.selection, study.current, study_route(jobs.config, study)
+    key = analysis_key(settings_of(jobs.config, route))
     is_due = is_complete(study, jobs.transfers, jobs.clock())
-    images = [current[each.sop_uid] for each in selection.analysed]
-    unanalysed = [image for image in images if image.analysis_key != key]
-    for image in unanalysed:
-        # A raw image waits for the end of the study: its presentation twin may yet come.
-        if is_due or not image.description.is_raw:
-            yield ("analyse", image.id), partial(jobs.analyse, image)
-    if not is_due or unanalysed:
+    images = [] if route.skip else [current[each.sop_uid] for each in selection.analysed]
+    # A raw image waits for the end of the study: its presentation twin may yet come.
+    ready = [x for x in images if x.analysis_key != key and (is_due or not x.description.is_raw)]
+    for image in ready:
+        action = partial(jobs.analyse, image, settings_of(jobs.config, route))
+        yield Job(("analyse", image.id), study.id, action)
+    if ready:
         return
-    if selection.patients_disagree:
-        log.warning("study %d: held, because %s", study.id, PATIENTS_DISAGREE)
-        study.state, study.reason = StudyState.HELD, PATIENTS_DISAGREE
+    facts = {"study": study.id, "route": route.name}
+    if not is_due:
+        study.idle_until = due_time(study)
+    elif route.skip:
+        log.info("study %(study)d: skipped by route %(route)s", facts)
+        study.close(StudyState.SKIPPED, f"by route {route.name!r}")
+    elif selection.patients_disagree:
+        log.warning(f"study %(study)d: held, because {PATIENTS_DISAGREE}", facts)
+        study.close(StudyState.HELD, PATIENTS_DISAGREE)
     elif not selection.mammograms:
-        study.state = StudyState.CLOSED
+        study.close(StudyState.CLOSED)
     else:
-        yield ("answer", study.id), partial(jobs.answer, study.id, study.changes)
+        yield Job(("answer", study.id), study.id, partial(jobs.answer, study.id, study.changes))

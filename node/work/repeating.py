@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import TypeAdapter
 
 from node import RESEARCH_NOTICE, durable
-from node.config import Config
+from node.config.root import Config
 from node.datasets.tables import write_table
 from node.errors import InputError
 from node.imaging.acquisition import Acquisition

@@ -22,8 +22,8 @@ from processing.settings import AnalysisSettings
 P = ParamSpec("P")
 T = TypeVar("T")
 
-# A crash may have been the out-of-memory killer's doing; a second one is the input's.
-ATTEMPTS = 2
+# A crash may have been the out-of-memory killer's doing; three in a row are the input's.
+ATTEMPTS = 3
 # Fifty times what a large image with many findings takes.
 BASE_TIMEOUT_SECONDS, TIMEOUT_SECONDS_PER_TRIAL = 120, 5
 REFERENCE_SLOWNESS = 10
@@ -122,7 +122,10 @@ class Workers:
                 self._pool.join()
                 self._pool = self._new_pool()
             pool = self._pool
-            future = pool.schedule(task, list(args), kwargs, self._timeout_seconds)
+            try:
+                future = pool.schedule(task, list(args), kwargs, self._timeout_seconds)
+            except RuntimeError as error:  # it broke this very moment
+                raise BrokenProcessPool from error
         # A pool that breaks or stops may leave a future unresolved for ever.
         while not wait([future], timeout=0.2).done:
             if not pool.active:

@@ -24,7 +24,7 @@ from tests.support.peers import HOST, Node, destination, mammocad, wait_for
 
 COLUMNS, ROWS = 3328, 4096
 STUDIES = 5
-DEFAULT_RESULTS, OBJECTS_PER_STUDY = '["cad-sr", "measurements", "captures"]', 7
+DEFAULT_RESULTS, OBJECTS_PER_STUDY = ["cad-sr", "measurements", "captures"], 7
 
 
 def full_size(path, rng):

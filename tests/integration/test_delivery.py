@@ -1,26 +1,18 @@
 """Destinations that refuse, fail and stall. pynetdicom plays them: real ones cannot be told to."""
 
 from collections import Counter
-from contextlib import ExitStack
 
-import pytest
 from pydicom import uid
 from pynetdicom import AE, evt
 
-from node.pacs import courier
-from node.pacs.courier import Courier, retry_seconds
+from node.loop import retry_seconds
+from node.pacs.courier import Courier
 from tests.support.bench import PACS
 from tests.support.images import changed, left_cc, study
 from tests.support.peers import HOST, wait_for
 
 CAD_SR, CAPTURE = uid.MammographyCADSRStorage, uid.SecondaryCaptureImageStorage
 DEFAULT_CLASSES = (CAD_SR, uid.ComprehensiveSRStorage, CAPTURE)
-
-
-@pytest.fixture
-def stack():
-    with ExitStack() as stack:
-        yield stack
 
 
 def receiver(
@@ -46,11 +38,9 @@ def receiver(
     return server.server_address[1], stored
 
 
-def deliver(stack, bench, port, image=None):
+def deliver(stack, bench, port, image=None, **settings):
     bench.answer(image or left_cc())
-    runner = Courier(
-        "MAMMOCAD", PACS.model_copy(update={"port": port}), bench.ledger, bench.spool.data_dir
-    )
+    runner = Courier(bench.config, PACS.model_copy(update={"port": port} | settings), bench.ledger)
     runner.start()
     stack.callback(runner.stop)
 
@@ -98,10 +88,9 @@ def test_out_of_resources_is_tried_again(bench, stack):
     assert list(attempts.values()) == [2] * 4
 
 
-def test_a_stalled_transfer_is_cut_and_repeated(bench, stack, stalling_line, monkeypatch):
-    monkeypatch.setattr(courier, "DEADLINE_SECONDS_PER_OBJECT", 1)
+def test_a_stalled_transfer_is_cut_and_repeated(bench, stack, stalling_line):
     line = stalling_line(receiver(stack)[0], 500_000)
-    deliver(stack, bench, line.port)
+    deliver(stack, bench, line.port, timeout_seconds=1)
     wait_for(lambda: "it gave no answer" in bench.status(), patience_seconds=50)
     line.resume()
     wait_for(lambda: bench.delivery_states() == [{"delivered"}])

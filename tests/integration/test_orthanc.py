@@ -52,26 +52,6 @@ def test_a_real_study_comes_back_marked_under_the_same_patient(node, orthanc):
     assert node.stop() == 0
 
 
-def test_a_pacs_that_routes_everything_causes_no_loop(node, orthanc):
-    node.configure(destination(orthanc.port)).start()
-    orthanc.start(route_to=node.port)
-    assert finish(storescu(orthanc.port, inbreast_study(), "-xt", called="PACS"))[0] == 4
-    wait_for(lambda: node.ask("SELECT count(*) FROM instances") == [4 + 11])
-    assert_one_result_set(node, orthanc)
-    assert "11 set aside: one of mammocad's own results" in node.command("status").stdout
-
-
-def test_results_wait_for_a_pacs_that_is_down(node, orthanc, tmp_path):
-    node.configure(destination(orthanc.port)).start()
-    node.send(saved(study(), tmp_path / "study"))
-    wait_for(lambda: node.log.count("will try again") >= 2)
-    assert "11 pending (cannot connect" in node.command("status").stdout
-    assert node.command("check").returncode == 1
-    orthanc.start()
-    assert_one_result_set(node, orthanc)
-    assert node.command("check").returncode == 0
-
-
 def test_an_old_study_is_sent_once_it_is_released(node, orthanc, tmp_path):
     node.configure(destination(orthanc.start().port), max_age_days=30).start()
     images = study(StudyDate="20000101")

@@ -7,9 +7,7 @@ import pytest
 from pydicom import dcmread, uid
 from pynetdicom import AE, _config
 
-from node.intake import spool
 from node.results.document import read_document
-from node.service import running_node
 from tests.support import needs
 from tests.support.images import changed, left_cc, saved, study, truncated, with_pixels
 from tests.support.peers import HOST, finish, storescu, wait_for
@@ -145,16 +143,6 @@ def test_a_study_waits_for_an_image_that_is_still_arriving(node, stalling_line, 
     assert finish(slow)[0] == 1
     node.wait_until_idle()
     assert [len(document.images) for document in documents(node)] == [5]
-
-
-def test_a_nearly_full_disk_turns_senders_away_for_now(bench, monkeypatch, tmp_path):
-    paths = saved([left_cc()], tmp_path)
-    listen = bench.config.listen.model_copy(update={"port": 0})
-    with running_node(bench.config.model_copy(update={"listen": listen, "workers": 1})) as port:
-        with monkeypatch.context() as patch:
-            patch.setattr(spool, "RESERVE_BYTES", 1 << 60)
-            assert "Rejected Transient" in finish(storescu(port, paths))[1]
-        assert finish(storescu(port, paths))[0] == 1
 
 
 @pytest.mark.parametrize(

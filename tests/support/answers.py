@@ -5,7 +5,7 @@ from io import BytesIO
 
 from pydicom import dcmread
 
-from node.config import Studies
+from node.config.root import Studies
 from node.intake.description import describe
 from node.intake.eligibility import Policy
 from node.intake.selection import select

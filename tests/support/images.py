@@ -11,7 +11,7 @@ from node.datasets.synthetic import synthetic_study
 from node.imaging.acquisition import read_acquisition
 from node.imaging.decoding import stored_values
 from node.imaging.mammogram import read_mammogram
-from node.results.envelope import encoded, new_uid
+from node.results.envelope import encoded, item, new_uid
 from node.work import tasks
 from processing.settings import AnalysisSettings
 from tests.support import needs
@@ -118,3 +118,22 @@ def inbreast_study():
 
 def sample(name):
     return dcmread(needs.data("dicom-samples") / f"{name}.dcm")
+
+
+def thumbnail(**attributes):
+    """An image too small to analyse, for tests that only file, find or forward it."""
+    image = left_cc(SeriesInstanceUID=new_uid())
+    return with_pixels(image, image.pixel_array[::50, ::50], **attributes)
+
+
+def rejection_note(*images, title="113001"):
+    named = [item(ReferencedSOPInstanceUID=each.SOPInstanceUID) for each in images]
+    series = item(ReferencedSOPSequence=named)
+    return changed(
+        images[0],
+        SOPClassUID=uid.KeyObjectSelectionDocumentStorage,
+        SOPInstanceUID=new_uid(),
+        PixelData=None,
+        ConceptNameCodeSequence=[item(CodeValue=title, CodingSchemeDesignator="DCM")],
+        CurrentRequestedProcedureEvidenceSequence=[item(ReferencedSeriesSequence=[series])],
+    )

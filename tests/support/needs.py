@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import loopback
+
 
 def missing(advice):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(advice)
@@ -18,6 +20,11 @@ def program(name, package):
         if found and b"pynetdicom" not in _start(found) and b"pyenv" not in _start(found):
             return found
     return missing(f"needs {name}: apt-get install {package}")
+
+
+def loopback_only(name):
+    if not loopback.is_isolated():
+        missing(f"{name} listens on every interface, so it needs a Linux network namespace")
 
 
 def data(name):

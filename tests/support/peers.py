@@ -5,27 +5,31 @@ import os
 import re
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
 import threading
 import time
-import urllib.request
 from contextlib import closing, suppress
+from http.client import HTTPConnection
 from io import BytesIO
 from itertools import count
+from pathlib import Path
 
 from pydicom import dcmread
 from sqlalchemy import text
 
-from node.ledger.database import Ledger
-from tests.support import loopback, needs
+from node.ledger.database import LEDGER_FILE, Ledger
+from tests.support import needs
+from tests.support.images import as_bytes
 
 HOST = "127.0.0.1"
+os.environ["TCP_NODELAY"] = "1"  # for DCMTK and Orthanc, which otherwise pause between messages
 MAMMOCAD = [sys.executable, "-m", "node"]
-ALL_RESULTS = '["cad-sr", "measurements", "captures", "presentation-state"]'
+ALL_RESULTS = ["cad-sr", "measurements", "captures", "presentation-state"]
 # A block for each test process, below the range from which the system gives out ports: any
 # outgoing connection could take one of those while a node restarts.
-_PORTS = count(20_000 + 500 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]))
+_PORTS = count(20_000 + 1000 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]))
 
 
 def wait_for(condition, patience_seconds=180):
@@ -63,34 +67,47 @@ def finish(sender):
     return output.count("Received Store Response (Success)"), output
 
 
-def destination(port, name="pacs", results=ALL_RESULTS):
-    return (
-        f'[[destinations]]\nname = "{name}"\nae_title = "PACS"\nhost = "{HOST}"\n'
-        f"port = {port}\nresults = {results}\n"
-    )
+def table(title, **settings):
+    lines = (f"{name} = {json.dumps(value, default=str)}\n" for name, value in settings.items())
+    return f"{title}\n{''.join(lines)}"
+
+
+def destination(port, name="pacs", results=ALL_RESULTS, **settings):
+    peer = {"ae_title": "PACS", "host": HOST, "port": port}
+    return table("[[destinations]]", name=name, results=results, **peer | settings)
+
+
+def http(port, path, body=None, method=None):
+    """Return the status and content of an answer on loopback."""
+    with closing(HTTPConnection(HOST, port, timeout=120)) as connection:
+        connection.request(method or ("POST" if body else "GET"), path, body)
+        response = connection.getresponse()
+        return response.status, response.read()
 
 
 class Node:
     """`mammocad serve` in a process of its own."""
 
     def __init__(self, folder):
-        self.port, self.process = free_port(), None
+        self.port, self.http_port, self.process = free_port(), free_port(), None
         self.config, self.data_dir = folder / "node.toml", folder / "data"
         self._log = folder / "node.log"
 
-    def configure(self, *tables, max_age_days=20000, quiet_seconds=600, trials=4):
+    def configure(self, *tables, top="", listen="", workers=2, trials=4, **studies):
+        studies = {"settle_seconds": 0.5, "quiet_seconds": 600, "max_age_days": 20000} | studies
         self.config.write_text(
-            f'data_dir = "data"\nworkers = 2\n[listen]\nport = {self.port}\n'
-            f"[analysis]\ntrials = {trials}\n[studies]\nsettle_seconds = 0.5\n"
-            f"quiet_seconds = {quiet_seconds}\nmax_age_days = {max_age_days}\n" + "".join(tables)
+            f'data_dir = "data"\nworkers = {workers}\n{top}\n'
+            f"[listen]\nport = {self.port}\n{listen}\n"
+            f"[console]\nport = {self.http_port}\n[analysis]\ntrials = {trials}\n"
+            + table("[studies]", **studies)
+            + "".join(tables)
         )
         return self
 
-    def start(self):
+    def start(self, **environment):
         with self._log.open("w") as log:
-            self.process = subprocess.Popen(
-                [*MAMMOCAD, "serve", "--config", self.config], stderr=log
-            )
+            command = [*MAMMOCAD, "serve", "--config", self.config]
+            self.process = subprocess.Popen(command, stderr=log, env=os.environ | environment)
         wait_for(lambda: "is listening" in self.log or self.process.poll() is not None)
         assert self.process.poll() is None, self.log
         return self
@@ -99,8 +116,8 @@ class Node:
         self.process.send_signal(how)
         return self.process.wait(timeout=60)
 
-    def send(self, paths, *options):
-        stored, output = finish(storescu(self.port, paths, *options))
+    def send(self, paths, *options, **titles):
+        stored, output = finish(storescu(self.port, paths, *options, **titles))
         assert stored == len(paths), output
 
     def command(self, *arguments):
@@ -116,18 +133,23 @@ class Node:
         return [int(pid) for pid in subprocess.run(listing, capture_output=True).stdout.split()]
 
     def ask(self, sql):
-        with closing(Ledger(self.data_dir)) as ledger, ledger.transaction() as session:
-            return session.scalars(text(sql)).all()
+        with closing(sqlite3.connect(self.data_dir / LEDGER_FILE, timeout=60)) as ledger:
+            return [row[0] for row in ledger.execute(sql)]
 
-    def wait_until_idle(self, runs=1):
+    def change(self, sql):
+        with closing(Ledger(self.data_dir)) as ledger, ledger.transaction() as session:
+            session.execute(text(sql))
+
+    def wait_until_idle(self, runs=1, patience_seconds=180):
         """Until so many runs exist, no study is open and nothing is left to send."""
         busy = (
             "SELECT (SELECT count(*) FROM studies WHERE state = 'open')"
-            " + (SELECT count(*) FROM deliveries WHERE state = 'pending')"
+            " + (SELECT count(*) FROM deliveries WHERE state IN ('pending', 'uncommitted'))"
+            " + (SELECT count(*) FROM requests WHERE state NOT IN ('done', 'failed'))"
             " + (SELECT count(*) FROM instances WHERE standing = 'uncompared')"
             f" + ((SELECT count(*) FROM runs) < {runs})"
         )
-        wait_for(lambda: self.ask(busy) == [0])
+        wait_for(lambda: self.ask(busy) == [0], patience_seconds)
 
 
 def is_alive(pid):
@@ -138,47 +160,62 @@ def is_alive(pid):
 
 class Orthanc:
     def __init__(self, folder):
-        self.folder, self.port, self._http_port, self.process = (
-            folder,
-            free_port(),
-            free_port(),
-            None,
-        )
+        self.folder, self.process = folder, None
+        self.port, self.http_port = free_port(), free_port()
+        self.url = f"http://{HOST}:{self.http_port}/dicom-web"
 
-    def start(self, route_to=None):
-        """With `route_to`, every object that it stores is also sent to the node on that port."""
-        if not loopback.is_isolated():
-            needs.missing(
-                "Orthanc listens on every interface, so it needs a Linux network namespace"
-            )
+    def start(self, node_port=1, routes=False, tls=None, **settings):
+        """With `routes`, every object that it stores is also sent to the node."""
+        needs.loopback_only("Orthanc")
         script = self.folder / "route.lua"
         script.write_text("function OnStoredInstance(id) SendToModality(id, 'cad') end")
-        settings = {
+        node = {"AET": "MAMMOCAD", "Host": HOST, "Port": node_port, "UseDicomTls": bool(tls)}
+        settings |= {
             "StorageDirectory": str(self.folder / "orthanc"),
-            "HttpPort": self._http_port,
+            "HttpPort": self.http_port,
             "DicomPort": self.port,
             "DicomAet": "PACS",
-            "DicomModalities": {"cad": ["MAMMOCAD", HOST, route_to or 1]},
-            "LuaScripts": [str(script)] if route_to else [],
+            "DicomModalities": {"cad": node},
+            "LuaScripts": [str(script)] if routes else [],
+            "SyncStorageArea": False,
         }
-        (self.folder / "orthanc.json").write_text(json.dumps(settings))
+        if tls:
+            settings |= {
+                "DicomTlsEnabled": True,
+                "DicomTlsCertificate": tls.certificate,
+                "DicomTlsPrivateKey": tls.private_key,
+                "DicomTlsTrustedCertificates": tls.trusted,
+            }
+        (self.folder / "orthanc.json").write_text(json.dumps(settings, default=str))
         command = [needs.program("Orthanc", "orthanc"), self.folder / "orthanc.json"]
         self.process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
-        wait_for(lambda: is_listening(self._http_port) and is_listening(self.port))
+        wait_for(lambda: is_listening(self.http_port) and is_listening(self.port))
         return self
 
+    def start_with_dicomweb(self, **settings):
+        plugin = Path("/usr/share/orthanc/plugins/libOrthancDicomWeb.so")
+        if not plugin.exists():
+            needs.missing("needs DICOMweb: apt-get install orthanc-dicomweb")
+        return self.start(Plugins=[plugin], DicomWeb={"Enable": True}, **settings)
+
     def get(self, path):
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with direct.open(f"http://{HOST}:{self._http_port}{path}") as response:
-            return response.read()
+        status, content = http(self.http_port, path)
+        assert status == 200, content
+        return content
+
+    def upload(self, *datasets):
+        for each in datasets:
+            assert http(self.http_port, "/instances", as_bytes(each))[0] == 200
 
     def count(self, level):
         return len(json.loads(self.get(f"/{level}")))
 
+    def objects(self):
+        for each in json.loads(self.get("/instances")):
+            yield dcmread(BytesIO(self.get(f"/instances/{each}/file")))
+
     def results(self):
-        files = (self.get(f"/instances/{each}/file") for each in json.loads(self.get("/instances")))
-        datasets = (dcmread(BytesIO(content)) for content in files)
-        return [each for each in datasets if each.get("Manufacturer") == "mammocad"]
+        return [each for each in self.objects() if each.get("ManufacturerModelName") == "mammocad"]
 
 
 class StallingLine:

@@ -4,22 +4,27 @@ import shutil
 
 import pytest
 from pydicom import dcmread, uid
+from sqlalchemy import text
 
-from node.ledger.overview import find_study
 from node.results.envelope import item, new_uid
-from node.work.reprocessing import request_reprocessing
+from node.work import coordinator
+from node.work.dispatch import silence
 from tests.support.bench import MODALITY, PACS
-from tests.support.images import NO_TRIALS, as_raw, changed, left_cc, study, truncated, with_pixels
+from tests.support.images import (
+    as_raw,
+    changed,
+    left_cc,
+    rejection_note,
+    study,
+    thumbnail,
+    truncated,
+    with_pixels,
+)
+from tests.support.peers import wait_for
 
 
 def another(dataset, **attributes):
     return changed(dataset, SOPInstanceUID=new_uid(), **attributes)
-
-
-def reprocess(bench):
-    with bench.ledger.transaction() as session:
-        request_reprocessing(find_study(session, "1"), bench.config.destinations)
-    bench.wait(0)
 
 
 def test_four_views_90_s_apart_and_a_repeat_give_one_result(bench):
@@ -68,10 +73,10 @@ def test_an_answer_prepared_before_another_image_is_thrown_away(bench):
     bench.receive(first)
     bench.wait(0)
     bench.now += 300
-    [(_, stale_answer)] = bench.due()
+    [stale] = bench.due()
     bench.receive(second)
     bench.now += 300
-    stale_answer()
+    stale.action()
     bench.wait(0)
     assert [len(document.images) for document in bench.documents()] == [2]
 
@@ -186,30 +191,26 @@ def test_a_mammogram_without_spacing_is_answered_as_not_analysed(bench):
 
 def test_an_old_study_comes_last_and_waits_for_release(bench):
     bench.receive(left_cc(StudyDate="20000101"), left_cc())
-    assert [key for key, _ in bench.due()] == [("analyse", 2), ("analyse", 1)]
+    assert [job.key for job in bench.due()] == [("analyse", 2), ("analyse", 1)]
     bench.wait(300)
-    assert bench.delivery_states() == [{"pending"}, {"withheld"}]
+    assert bench.delivery_states() == [{"pending"}, "old"]
     assert "`mammocad reprocess 1` releases it" in bench.status()
-    reprocess(bench)
+    bench.reprocess()
     assert bench.delivery_states() == [{"pending"}, {"pending"}]
 
 
 def test_reprocessing_makes_a_revision_only_if_something_changed(bench):
     bench.answer(left_cc())
     bench.deliver()
-    reprocess(bench)
+    bench.reprocess()
     assert bench.delivery_states() == [{"delivered"}]
-    bench.config = bench.config.model_copy(
-        update={"analysis": NO_TRIALS.model_copy(update={"trials": 2})}
-    )
-    reprocess(bench)
+    bench.configure(analysis={"trials": 2})
+    bench.reprocess()
     assert bench.delivery_states() == [{"delivered"}, {"pending"}]
 
 
 def test_order_of_arrival_and_uids_do_not_change_the_numbers(bench):
-    bench.config = bench.config.model_copy(
-        update={"analysis": NO_TRIALS.model_copy(update={"trials": 3})}
-    )
+    bench.configure(analysis={"trials": 3})
     bench.answer(*study()[:2])
     bench.answer(*study()[1::-1])
     first, second = (document.result for document in bench.documents())
@@ -248,7 +249,56 @@ def test_a_corrected_spacing_makes_a_revision(bench):
 
 def test_reprocessing_serves_a_destination_that_came_later(bench):
     bench.answer(left_cc())
-    renamed = PACS.model_copy(update={"name": "archive", "results": ("captures",)})
-    bench.config = bench.config.model_copy(update={"destinations": (renamed,)})
-    reprocess(bench)
+    bench.configure(destinations=[dict(PACS, name="archive", results=("captures",))])
+    bench.reprocess()
     assert "pacs: 4 cancelled\n  archive: 2 pending" in bench.status()
+
+
+@pytest.mark.parametrize("note_comes_first", [False, True])
+def test_an_image_named_in_a_rejection_note_leaves_its_study(bench, note_comes_first):
+    kept, rejected, *_ = study()
+    for each in [[kept, rejected], [rejection_note(rejected)]][:: -1 if note_comes_first else 1]:
+        bench.answer(*each)
+    assert list(bench.documents()[-1].images) == [kept.SOPInstanceUID]
+    assert bench.delivery_states() == [{"cancelled"}, {"pending"}][note_comes_first:]
+    assert "1 set aside: named in a rejection note" in bench.status()
+
+
+def test_rejecting_a_whole_study_withdraws_its_result_and_a_key_image_note_does_not(bench):
+    image = left_cc()
+    bench.answer(image)
+    bench.deliver()
+    bench.answer(rejection_note(image, title="113000"))
+    assert "remove" not in bench.status()
+    bench.answer(rejection_note(image, title="113038"))
+    assert (len(bench.documents()), bench.status().count("remove from pacs")) == (1, 4)
+
+
+def test_a_silent_trial_sends_nothing_and_leaves_no_backlog(bench):
+    bench.answer(thumbnail())
+    bench.configure(deliver=False)
+    with bench.ledger.transaction() as session:
+        silence(session)
+    bench.answer(thumbnail())
+    bench.reprocess("2")
+    bench.configure(deliver=True)
+    bench.answer(thumbnail())
+    assert bench.delivery_states() == ["silent", "silent", {"pending"}]
+    bench.reprocess("1")
+    assert bench.delivery_states() == [{"pending"}, "silent", {"pending"}]
+
+
+def test_a_study_whose_job_keeps_failing_fails_visibly_and_the_next_goes_on(bench, monkeypatch):
+    bench.receive(thumbnail(), thumbnail())
+    bench.wait(0)
+    bench.now += 301
+    with bench.ledger.transaction() as session:
+        session.execute(text("UPDATE instances SET analysis = 'damaged' WHERE id = 1"))
+    monkeypatch.setattr(coordinator, "REST_SECONDS", 0)
+    monkeypatch.setattr(bench.workers, "stop", lambda: None)
+    runner = coordinator.Coordinator(bench.jobs, lambda: None)
+    runner.start()
+    wait_for(lambda: "open" not in bench.ask("SELECT state FROM studies"))
+    runner.stop()
+    assert "failed: internal error (ValidationError)" in bench.status()
+    assert bench.ask("SELECT study_id FROM runs") == [2]

@@ -2,12 +2,17 @@ from pathlib import Path
 
 import pytest
 
-from node.config import Config, Sender, load_config
+from node.config.loading import load_config
+from node.config.peers import Sender
+from node.config.root import Config
 from node.errors import InputError
-from node.intake.negotiation import find_sender
+from node.intake.negotiation import find_caller
 
 EXAMPLE = Path(__file__).parents[2] / "config" / "mammocad.toml"
 PACS = '[[destinations]]\nname = "a"\nae_title = "A"\nhost = "localhost"\nport = 104\n'
+WEB = '[[destinations]]\nname = "w"\nurl = '
+ROUTE = '[[routes]]\nname = "r"\n'
+SCHEDULE = '[[schedules]]\nname = "s"\ntake = "failed"\n'
 
 
 def loaded(tmp_path, content):
@@ -17,19 +22,21 @@ def loaded(tmp_path, content):
 
 def test_the_example_shows_the_real_defaults():
     example, defaults = load_config(EXAMPLE), Config()
-    assert (example.listen, example.studies, example.analysis) == (
-        defaults.listen,
-        defaults.studies,
-        defaults.analysis,
-    )
+    own = {"data_dir", "senders", "destinations"}
+    assert example.model_dump(exclude=own) == defaults.model_dump(exclude=own)
+
+
+def test_the_hospital_example_starts_as_a_silent_trial():
+    assert not load_config(EXAMPLE.with_name("hospital.toml")).deliver
 
 
 def test_a_file_saved_by_notepad_reads_the_same(tmp_path):
     assert loaded(tmp_path, "\ufeff" + PACS.replace("\n", "\r\n")) == loaded(tmp_path, PACS)
 
 
-def test_the_data_folder_is_relative_to_the_file(tmp_path):
-    assert loaded(tmp_path, 'data_dir = "data"').data_dir == tmp_path / "data"
+def test_paths_are_relative_to_the_file(tmp_path):
+    config = loaded(tmp_path, 'data_dir = "data"\n[[destinations]]\nname = "f"\nfolder = "out"')
+    assert (config.data_dir, config.destinations[0].folder) == (tmp_path / "data", tmp_path / "out")
 
 
 @pytest.mark.parametrize(
@@ -50,11 +57,39 @@ def test_the_data_folder_is_relative_to_the_file(tmp_path):
         ("[analysis.asymmetry.tuning]\nkernels = [1, 2, 2, 3]", "fewer than kernels"),
         ('[[analysis.asymmetry.profiles]]\nname = "all"', r"profiles\[1\]: give a life_phase"),
         ("[listen\n", "line 1"),
+        ("[studies]\nretain_day = 5", "did you mean retain_days"),
+        ("[[destination]]", "did you mean destinations"),
+        ("[listen]\ndeliver = false", "belongs before any table"),
+        ("[limits]\nretain_days = 3", r"belongs in \[studies\]"),
+        ("[log]\nzzz = 3", "there are format, level"),
+        (PACS + "comitment = true", r"destinations\[1\].comitment: .*did you mean commitment"),
+        (PACS + 'results = ["cad_sr"]', "did you mean cad-sr"),
+        (PACS + "tls = true", r"needs a \[tls\] table"),
+        (PACS + 'url = "http://localhost/"', "ae_title: no such setting for this kind"),
+        (WEB + '"pacs/dicom-web"', "service's root"),
+        (WEB + '"https://me:pw@pacs/"', "instead of a password"),
+        (WEB + '"http://pacs/"\nsecret_file = "token"', "only over https"),
+        ('time_zone = "Europe/Roma"', "did you mean Europe/Rome"),
+        (PACS + ROUTE + 'forward = "A"', "no destination is named 'A'; did you mean a"),
+        (ROUTE + 'header = { StationNam = "X" }', "did you mean StationName"),
+        (ROUTE + 'header = { Rows = "1" }', "Rows holds no text"),
+        (ROUTE + 'skip = true\npriority = "low"', "can only forward"),
+        (ROUTE + ROUTE.replace('"r"', '"s"'), "'s' is never reached"),
+        (SCHEDULE + 'cron = "0 1 * *"', "give minute, hour"),
+        (SCHEDULE + 'cron = "0 25 * * *"', r"schedules\[1\].cron"),
+        (SCHEDULE + 'cron = "0 1 31 2 *"', "no such day"),
+        (SCHEDULE + 'cron = "0 1 * * monday"', "no weekday"),
+        (SCHEDULE + 'cron = "0 1 * * *"\nhours = "22-6"', "22:00-06:00"),
+        (SCHEDULE + 'cron = "0 1 * * *"', r"needs an \[archive\] to confirm"),
     ],
 )
 def test_a_mistake_is_named(tmp_path, content, message):
     with pytest.raises(InputError, match=message):
         loaded(tmp_path, content)
+
+
+def find_sender(senders, calling, address):
+    return find_caller(Config(senders=senders), calling, address, "MAMMOCAD")
 
 
 def test_with_no_senders_listed_only_loopback_callers_are_let_in():

@@ -1,7 +1,7 @@
 import pytest
 from pydicom import uid
 
-from node.config import Studies
+from node.config.root import Studies
 from node.errors import InputError
 from node.intake.eligibility import Policy
 from node.intake.selection import select

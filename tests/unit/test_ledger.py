@@ -1,11 +1,16 @@
+from contextlib import closing
+
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import text
+from sqlalchemy import event, text
 
 from node.errors import InputError
 from node.ledger.database import Ledger
 from node.ledger.tables import Base
+from tests.support.bench import Bench
+from tests.support.history import EVERY_MINUTE, daily_work, lengthen
+from tests.support.images import left_cc, thumbnail
 
 
 def test_the_migrations_build_the_tables_that_the_code_uses(bench):
@@ -30,3 +35,43 @@ def test_a_damaged_ledger_is_named(tmp_path):
     (tmp_path / "ledger.sqlite").write_bytes(b"not a database" * 100)
     with pytest.raises(InputError, match="cannot be opened: file is not a database"):
         Ledger(tmp_path)
+
+
+def test_the_tallies_follow_every_change(bench):
+    bench.answer(thumbnail(), thumbnail(StudyDate="20000101"), thumbnail())
+    bench.deliver(study_id=1)
+    with bench.ledger.transaction() as session:
+        session.execute(text("DELETE FROM deliveries WHERE id = (SELECT max(id) FROM deliveries)"))
+    counted = bench.ask(
+        "SELECT state || count(*) FROM studies GROUP BY state"
+        " UNION SELECT destination || state || count(*) FROM deliveries GROUP BY state"
+    )
+    kept = bench.ask("SELECT destination || state || total FROM tallies WHERE total")
+    assert sorted(kept) == sorted(counted)
+    assert len(kept) == 3
+
+
+def test_daily_work_reads_no_more_rows_in_a_long_ledger(tmp_path):
+    """SQLite's own steps are counted: times would be at the machine's mercy."""
+
+    def steps(studies):
+        bench, taken = Bench(tmp_path / str(studies)), []
+        with closing(bench.ledger):
+            bench.configure(schedules=[EVERY_MINUTE])
+            bench.answer(left_cc())
+            bench.deliver()
+            bench.keep_house()
+            lengthen(bench.ledger, studies)
+            event.listen(
+                bench.ledger.engine,
+                "checkout",
+                lambda line, *_: line.set_progress_handler(lambda: taken.append(1), 10),
+            )
+            for name, work in daily_work(bench, thumbnail).items():
+                taken.clear()
+                work()
+                yield name, len(taken)
+
+    short, long = dict(steps(100)), dict(steps(3000))
+    assert all(short.values())
+    assert {name for name in short if long[name] > 1.2 * short[name] + 10} == set()

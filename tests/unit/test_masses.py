@@ -11,7 +11,7 @@ from scipy import fft
 from scipy.special import expit
 from scipy.stats import norm
 
-from node.config import load_config
+from node.config.loading import load_config
 from node.errors import InputError
 from node.results.vocabulary import DESCRIPTORS, QUANTITIES
 from processing.anatomy.breast import find_breast

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from node.config import load_config
+from node.config.loading import load_config
 from node.errors import InputError
 from processing.calcifications.symptoms import VOCABULARY
 from processing.fuzzy import fitting, judging, variables

@@ -1,0 +1,1 @@
+"""Looking after the data folder: retention, erasure and backup."""
