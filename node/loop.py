@@ -26,7 +26,7 @@ class Loop(ABC):
         self.name = name
         self._thread = threading.Thread(target=self._repeat, name=name, daemon=True)
         self._wake, self._stopping = threading.Event(), threading.Event()
-        self._is_resting = self._is_draining = False
+        self._is_resting = self._is_draining = self.is_failing = False
         self.stepped_at = time.monotonic()
 
     @abstractmethod
@@ -60,17 +60,17 @@ class Loop(ABC):
     @property
     def is_busy(self) -> bool:
         """Whether it has work in hand."""
-        return self._wake.is_set() or not self._is_resting
+        return not self.is_failing and (self._wake.is_set() or not self._is_resting)
 
     def _repeat(self) -> None:
         while not self._stopping.is_set():
             self._is_resting = False
             self._wake.clear()
             try:
-                has_more = self.step()
+                has_more, self.is_failing = self.step(), False
             except Exception:
                 log.exception("%(part)s failed, and will try again", {"part": self.name})
-                has_more = False
+                has_more, self.is_failing = False, True
                 self._stopping.wait(REST_SECONDS)
             self.stepped_at = time.monotonic()
             if not has_more:

@@ -41,7 +41,12 @@ class RunningNode:
     loops: list[Loop]
 
     def faults(self) -> list[str]:
-        """Name what a restart would mend."""
+        """Name what keeps it from working."""
+        failing = [f"the {x.name} is failing; see the log" for x in self.loops if x.is_failing]
+        return self.breakdowns() + failing
+
+    def breakdowns(self) -> list[str]:
+        """Name the faults that a restart would mend."""
         found = [f"the {each.name} has stopped" for each in self.loops if not each.is_alive]
         if not self.listener.is_alive:
             found.append("no association is accepted")

@@ -36,7 +36,7 @@ def serve(config_file: ConfigFile = None) -> None:
         )
         systemd.notify("READY=1")
         while not signals:
-            if not node.faults():
+            if not node.breakdowns():
                 systemd.notify("WATCHDOG=1")
             time.sleep(0.25)
         log.info("stopping once the work in hand is done; a second signal stops at once")

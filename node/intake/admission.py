@@ -22,7 +22,7 @@ from node.intake.negotiation import Caller
 from node.intake.spool import MEGABYTE, Spool, forward_name, image_name
 from node.ledger import audit, lookup
 from node.ledger.database import Ledger
-from node.ledger.states import Action, Priority, RequestState, Standing, StudyState
+from node.ledger.states import Action, Priority, RequestState, Sending, Standing, StudyState
 from node.ledger.tables import Instance, Study
 from node.pacs.routing import Arrival, forwards_of, route_of
 
@@ -45,7 +45,7 @@ class Admission:
     def admit(self, received: Path, caller: Caller) -> int:
         """Put the file and its rows on disk, and return its study's number."""
         description, header = vetted(self.config, received, caller.sender)
-        is_retrieved = caller.is_archive and self._is_being_fetched(description.study_uid)
+        is_retrieved = caller.is_archive and self._is_asked_for(description.study_uid)
         if not (is_retrieved or caller.may_store):
             raise UnaskedError
         arrival = Arrival(caller.sender.ae_title, caller.called, description.attributes)
@@ -60,7 +60,8 @@ class Admission:
         with self.ledger.transaction() as session:
             study = lookup.entered(session, description.study_uid)
             self._restart_wait(study, caller)
-            is_new = self._enter(session, study, instance, arrival)
+            if is_new := self._enter(session, study, instance):
+                self._react(study, instance, None if is_retrieved else arrival)
             if copy:
                 forwarding.queue(session, study, instance, copy, forwards)
             news = _news(description) if is_new else "a re-send"
@@ -68,10 +69,13 @@ class Admission:
         log.info("study %(study)d: received %(object)s", {"study": study.id, "object": news})
         return study.id
 
-    def _is_being_fetched(self, study_uid: str) -> bool:
+    def _is_asked_for(self, study_uid: str) -> bool:
+        """An archive may go on sending after the node has given up waiting."""
         with self.ledger.reading() as session:
             study = lookup.by_uid(session, study_uid)
-            return bool(study and study.request and study.request.state is RequestState.FETCHING)
+            states = {each.state for each in lookup.requests_for(session, study_uid)}
+            is_broken_off = bool(study and study.is_partial) and RequestState.WAITING in states
+        return is_broken_off or RequestState.FETCHING in states
 
     def _instance(self, description: Description, header: bytes, arrival: Arrival) -> Instance:
         is_kept = description.acquisition is not None
@@ -91,9 +95,9 @@ class Admission:
         study.settle_seconds = self.config.studies.settle_seconds if settle is None else settle
         study.quiet_seconds = self.config.studies.quiet_seconds if quiet is None else quiet
         if study.state is StudyState.FORGOTTEN:
-            study.close(StudyState.CLOSED)
+            study.state = StudyState.CLOSED
 
-    def _enter(self, session: Session, study: Study, instance: Instance, arrival: Arrival) -> bool:
+    def _enter(self, session: Session, study: Study, instance: Instance) -> bool:
         query = select(Instance).where(Instance.sop_uid == instance.sop_uid).order_by(Instance.id)
         # Objects without a file are only counted, so they never compete with an image for a UID.
         namesakes = [
@@ -102,29 +106,30 @@ class Admission:
         if known := _plain_resend_of(instance, namesakes):
             repeats.absorb(session, self.spool, known, instance)
             return False
-        instance.standing = Standing.UNCOMPARED if namesakes else Standing.CURRENT
+        is_repeat = any(each.standing is Standing.CURRENT for each in namesakes)
+        instance.standing = Standing.UNCOMPARED if is_repeat else Standing.CURRENT
         instance.study = study
         session.add(instance)
-        description = instance.description
-        if description.is_mammogram:
-            self._file(study, description, arrival)
-        if repeats.reject(study, description.rejected_uids) or (
-            not namesakes and _needs_answer(study, description)
-        ):
-            _reopen(study)
-        elif study.state is StudyState.OPEN:
-            study.changes += 1
         return True
 
-    def _file(self, study: Study, mammogram: Description, arrival: Arrival) -> None:
-        study.is_old = is_old(self.config, mammogram, self.clock())
-        study.accession = mammogram.accession or study.accession
-        study.study_date = mammogram.study_date or study.study_date
-        if not (study.request and study.request.state is RequestState.FETCHING):
-            named = route_of(self.config, [arrival]).priority or "normal"
+    def _react(self, study: Study, instance: Instance, pushed: Arrival | None) -> None:
+        description, is_open = instance.description, study.state is StudyState.OPEN
+        if description.is_mammogram:
+            study.is_old = is_old(self.config, description, self.clock())
+            study.accession = description.accession or study.accession
+            study.study_date = description.study_date or study.study_date
+        if description.is_mammogram and pushed:
+            named = route_of(self.config, [pushed]).priority or "normal"
             priority = Priority.BACKGROUND if study.is_old else Priority[named.upper()]
-            is_open = study.state is StudyState.OPEN
             study.priority = min(priority, study.priority) if is_open else priority
+        study.changes += is_open
+        is_news = instance.standing is Standing.CURRENT and _needs_answer(study, description)
+        if not (repeats.reject(study, description.rejected_uids) or is_news):
+            return
+        if pushed and study.request and study.request.sending is not Sending.ALWAYS:
+            study.close(StudyState.CLOSED)  # what a sender adds is answered and sent as usual
+        if pushed or study.request:  # else it waits for the next attempt to retrieve it all
+            study.reopen()
 
 
 def vetted(config: Config, received: Path, sender: Sender) -> tuple[Description, bytes]:
@@ -143,14 +148,6 @@ def is_old(config: Config, description: Description, now: float) -> bool:
     """Whether its study is one of the priors that a PACS prefetches."""
     today = datetime.fromtimestamp(now, config.zone).date()
     return (today - (description.study_date or today)).days > config.studies.max_age_days
-
-
-def _reopen(study: Study) -> None:
-    """What a sender adds is answered as usual, whatever a schedule would have sent of it."""
-    request = study.request
-    if request and request.schedule and request.state is RequestState.RUNNING:
-        study.close(StudyState.CLOSED)
-    study.reopen()
 
 
 def _plain_resend_of(instance: Instance, namesakes: list[Instance]) -> Instance | None:

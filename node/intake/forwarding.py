@@ -42,8 +42,13 @@ def queue(session: Session, study: Study, instance: Instance, file: str, names: 
 def finish(session: Session, delivered: Delivery) -> None:
     """Let go of a delivered object, and of earlier copies of it that the destination refused."""
     for each in _copies(session, delivered.sop_uid, delivered.destination):
-        if each.sop_uid and each.id < delivered.id and each.state is DeliveryState.REFUSED:
-            each.state, each.study.stored_bytes = DeliveryState.CANCELLED, None
+        is_alike = (each.study_id, each.sop_class_uid) == (
+            delivered.study_id,
+            delivered.sop_class_uid,
+        )
+        is_replaced = is_alike and each.sop_uid and each.id < delivered.id
+        if is_replaced and each.state is DeliveryState.REFUSED:
+            each.state = DeliveryState.CANCELLED
             _release(session, each.file)
     _release(session, delivered.file)
     delivered.study.stored_bytes = None

@@ -46,13 +46,17 @@ def settle(session: Session, spool: Spool, known: Instance, repeat: Instance) ->
         session.delete(repeat)
     elif verdict is Repeat.CONFLICT:
         repeat.standing = Standing.CONFLICT
+        if known.study.request and known.description.patient.contradicts(
+            repeat.description.patient
+        ):
+            known.study.request.is_confirmed = False  # it was taken for a correction
         if not repeat.study.current_run:  # like any image set aside, it makes no revision
             repeat.study.reopen()
     else:
         known.standing, repeat.standing = Standing.REPLACED, Standing.CURRENT
         if verdict is Repeat.CORRECTION:
             _withdraw_results(known.study, [known.sop_uid])
-        known.study.reopen()
+        _reopen_for_more(known.study, repeat.study)
         repeat.study.reopen()
 
 
@@ -81,6 +85,13 @@ def reject(study: Study, sop_uids: Collection[str]) -> bool:
     if is_affected:
         _withdraw_results(study, sop_uids)
     return is_affected
+
+
+def _reopen_for_more(left: Study, joined: Study) -> None:
+    """The rest of a misfiled study's images are likely to follow, and must not be answered for."""
+    left.last_object_at = max(left.last_object_at, joined.last_object_at)
+    left.settle_seconds, left.quiet_seconds = joined.settle_seconds, joined.quiet_seconds
+    left.reopen()
 
 
 def _known(session: Session, sop_uid: str) -> Instance:

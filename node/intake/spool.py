@@ -15,6 +15,8 @@ from node.config.root import Config
 from node.errors import InputError
 
 MEGABYTE = 1_000_000
+FAILED = ".failed"
+"""The suffix of an incoming file whose admission failed, perhaps after it got other names."""
 _NODE_LOCK = "node"
 
 

@@ -13,6 +13,7 @@ from node.intake import incoming
 from node.intake.admission import Admission, UnaskedError
 from node.intake.incoming import CANNOT_UNDERSTAND, NOT_AUTHORISED, OUT_OF_RESOURCES, Refusal
 from node.intake.negotiation import Caller
+from node.intake.spool import FAILED
 from node.results.envelope import item
 
 log = logging.getLogger(__name__)
@@ -48,8 +49,7 @@ class Storing:
             outcome = Refusal(NOT_AUTHORISED, "not a listed sender, and not asked for")
         except Exception:
             log.exception("an object could not be stored")
-            # Under this name housekeeping finds the links that were made, and no row names.
-            file.path.rename(file.path.with_suffix(".failed"))
+            file.path.rename(file.path.with_suffix(FAILED))
             return Refusal(OUT_OF_RESOURCES, "the object could not be stored")
         else:
             outcome = study_id

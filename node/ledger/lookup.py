@@ -1,10 +1,12 @@
 """Finding a study's row."""
 
+from collections.abc import Sequence
+
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from node.errors import InputError
-from node.ledger.tables import Study
+from node.ledger.tables import Request, Study
 
 
 def by_uid(session: Session, study_uid: str) -> Study | None:
@@ -18,6 +20,13 @@ def entered(session: Session, study_uid: str) -> Study:
         session.add(study := Study(uid=study_uid))
         session.flush()
     return study
+
+
+def requests_for(session: Session, study_uid: str) -> Sequence[Request]:
+    """Return the requests to reprocess a study, in order."""
+    return session.scalars(
+        select(Request).filter_by(study_uid=study_uid).order_by(Request.id)
+    ).all()
 
 
 def find_study(session: Session, name: str) -> Study:

@@ -14,6 +14,7 @@ from node.config.cron import cron_trigger
 from node.config.root import Config
 from node.config.schedules import Schedule
 from node.intake.spool import Spool
+from node.ledger import lookup
 from node.ledger.states import (
     GIVEN_UP,
     OUTSTANDING,
@@ -211,8 +212,7 @@ def _batches(study: Study, outages: dict[str, Outage]) -> list[Batch]:
 
 
 def _reprocessing(session: Session, study: Study) -> str:
-    latest = select(Request).where(Request.study_uid == study.uid).order_by(Request.id.desc())
-    request = session.scalar(latest.limit(1))
+    request = next(reversed(lookup.requests_for(session, study.uid)), None)
     if request is None or (
         request.state is RequestState.DONE and request.reason in ("", study.reason)
     ):

@@ -16,7 +16,7 @@ from pynetdicom.sop_class import (  # type: ignore[attr-defined]
 from node import PRODUCT
 from node.config.peers import Archive
 from node.config.root import Config
-from node.imaging.attributes import calendar_date, text, values
+from node.imaging.attributes import calendar_date, clock_time, text, values
 from node.imaging.decoding import DECODABLE, LOSSY
 from node.intake.description import Patient, read_patient, read_uid
 from node.intake.eligibility import ANALYSED_CLASSES, Policy, declared_as_other
@@ -43,6 +43,7 @@ class Listing:
 
     uid: str
     day: date | None
+    time: str
     accession: str
     patient: Patient
 
@@ -59,7 +60,7 @@ class Consultation:
     def __init__(self, config: Config, archive: Archive, call: Call) -> None:
         self._config, self._archive, self._call = config, archive, call
         self.may_have_missed = False
-        """Whether some query was cut short, and could not be narrowed."""
+        """Whether some query failed, or was cut short and could not be narrowed."""
 
     def study(self, study_uid: str) -> list[Listing]:
         """Return its entries for one study: none, or one for each patient that has it."""
@@ -83,10 +84,12 @@ class Consultation:
 
     def has_result(self, study_uid: str) -> bool:
         """Whether it holds a series of mammocad's. Another product's SR does not count."""
-        return any(
-            text(each, "SeriesDescription").startswith(f"RESEARCH {PRODUCT}")
-            for each in self._series(study_uid, _RESULT_MODALITIES).rows
-        )
+        try:
+            series = self._series(study_uid, _RESULT_MODALITIES).rows
+        except RetrievalError:  # one study must not stop the search, nor get a second result
+            self.may_have_missed = True
+            return True
+        return any(text(x, "SeriesDescription").startswith(f"RESEARCH {PRODUCT}") for x in series)
 
     def fetch(self, study_uid: str) -> bool:
         """Retrieve a study's 2D series, and say whether it has any."""
@@ -138,7 +141,7 @@ class Consultation:
 
     def _studies(self, **keys: str) -> _Answers:
         asked = ("StudyInstanceUID", "StudyDate", "AccessionNumber", "PatientID", "PatientName")
-        blank = dict.fromkeys((*asked, "IssuerOfPatientID", "PatientBirthDate"), "")
+        blank = dict.fromkeys((*asked, "StudyTime", "IssuerOfPatientID", "PatientBirthDate"), "")
         return self._find("STUDY", **blank | keys)
 
     def _series(self, study_uid: str, modalities: tuple[str, ...]) -> _Answers:
@@ -177,7 +180,7 @@ class Consultation:
             raise UnreachableError("it gave no answer to a query")
         # Archives end a capped list with Cancel, Out of Resources or a warning.
         if status and not rows and level != "IMAGE" and status >> 8 not in (0xA7, 0xFE):
-            raise UnreachableError(f"it answered a query with status {status:04X}")
+            raise RetrievalError(f"a query failed with status {status:04X}")
         return _Answers(rows, is_cut_short=status != 0)
 
     def _retrieve(self, query: Dataset) -> None:
@@ -232,7 +235,8 @@ def consulting(
 
 def _listing(row: Dataset) -> Listing:
     day, accession = calendar_date(row, "StudyDate"), text(row, "AccessionNumber")
-    return Listing(read_uid(row, "StudyInstanceUID"), day, accession, read_patient(row))
+    study_uid, time = read_uid(row, "StudyInstanceUID"), clock_time(row, "StudyTime")
+    return Listing(study_uid, day, time, accession, read_patient(row))
 
 
 def _clock(minute: int) -> str:

@@ -198,10 +198,14 @@ class Courier(Loop):
         audit.record(session, Action.SENT, audit.NODE, row.study, detail)
 
     def _note_failure(self, row: Delivery, receipt: Receipt) -> None:
-        row.failures, row.reason = row.failures + 1, receipt.reason
+        is_persistent = row.reason == receipt.reason and row.failures + 1 >= DOUBTFUL_ATTEMPTS
+        row.failures += receipt.verdict is not Verdict.BUSY  # then the whole queue pauses instead
+        row.reason = receipt.reason
         pause_seconds = retry_seconds(row.failures, self._destination.longest_retry_seconds)
         row.next_attempt_at = self._clock() + pause_seconds
-        is_hopeless = receipt.verdict is Verdict.DOUBTFUL and row.failures >= DOUBTFUL_ATTEMPTS
+        is_hopeless = (
+            receipt.verdict is Verdict.DOUBTFUL and is_persistent and row.kind != FORWARDED
+        )
         if receipt.verdict is Verdict.REFUSED or is_hopeless:
             row.state = DeliveryState.REFUSED
 

@@ -1,6 +1,8 @@
 """Deletes what may go: by age, by size, and when the disk runs low."""
 
+import ctypes
 import logging
+import math
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,9 +13,10 @@ from sqlalchemy.orm import Session
 
 from node import durable
 from node.config.root import Config
-from node.intake.spool import Spool, forward_name, image_name
+from node.intake.spool import FAILED, Spool, forward_name, image_name, results_folder
 from node.ledger import audit
 from node.ledger.database import Ledger
+from node.ledger.states import StudyState
 from node.ledger.tables import Delivery, Instance, Study, Trash
 from node.loop import Loop
 from node.storage import retention
@@ -22,7 +25,9 @@ log = logging.getLogger(__name__)
 
 FILES_LOCK = "files"
 """Held while files are deleted, and by a backup so that none is."""
-ROUND_SECONDS = 60
+ROUND_SECONDS = 30
+# Far longer than any object can take from its last byte to its rows.
+ADMISSION_SECONDS = 3600
 AT_A_TIME = 50
 DAY_SECONDS, GIGABYTE = 86_400, 1e9
 
@@ -39,6 +44,12 @@ def empty_trash(ledger: Ledger, spool: Spool, *, waits: bool) -> None:
                 session.execute(delete(Trash).where(Trash.id <= rows[-1].id))
 
 
+def _return_memory() -> None:
+    """Glibc keeps what each association's thread has freed, so the node would seem to grow."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
+
+
 class Housekeeper(Loop):
     """Never deletes what is unanswered, undelivered or uncommitted."""
 
@@ -53,9 +64,15 @@ class Housekeeper(Loop):
         self._next_round_at, self._was_full = 0.0, False
 
     def start(self) -> None:
-        """Clear away the transfers that the last run was cut off in."""
+        """Clear away the transfers, pictures and answers that the last run was cut off in."""
         durable.make_folder(self._spool.incoming)
-        self._sweep(idle_seconds=0)
+        self._sweep(idle_seconds=-math.inf)
+        for part in self._config.data_dir.glob("images/*/.*.part"):
+            part.unlink()
+        with self._ledger.reading() as session:
+            for study in session.scalars(select(Study).filter_by(state=StudyState.OPEN)):
+                if study.uid:
+                    self._spool.discard(results_folder(study.uid, study.revisions + 1))
         super().start()
 
     def step(self) -> bool:
@@ -66,9 +83,10 @@ class Housekeeper(Loop):
         self._watch_disk()
         has_more = self._measure()
         if self._clock() >= self._next_round_at:
-            self._sweep(idle_seconds=2 * self._config.limits.idle_seconds)
+            self._sweep(idle_seconds=self._config.limits.idle_seconds + ADMISSION_SECONDS)
             if self._by_age() or self._by_size() or self._erase_records():
                 return True
+            _return_memory()
             self._next_round_at = self._clock() + (5 if self._was_full else ROUND_SECONDS)
         return has_more
 
@@ -120,7 +138,7 @@ class Housekeeper(Loop):
     def _days_ago(self, days: float) -> float:
         return self._clock() - days * DAY_SECONDS
 
-    def _drop(self, query: Select[Study], why: str, enough_bytes: float = float("inf")) -> bool:
+    def _drop(self, query: Select[Study], why: str, enough_bytes: float = math.inf) -> bool:
         def drop(session: Session, study: Study) -> None:
             nonlocal enough_bytes
             if enough_bytes > 0:
@@ -145,7 +163,7 @@ class Housekeeper(Loop):
     def _sweep(self, idle_seconds: float) -> None:
         for path in list(self._spool.incoming.iterdir()):
             with suppress(FileNotFoundError):  # its transfer has just finished
-                if time.time() - path.stat().st_mtime >= idle_seconds:
+                if path.suffix == FAILED or time.time() - path.stat().st_mtime >= idle_seconds:
                     self._discard_unacknowledged(path.with_suffix(".dcm"))
                     path.unlink()
 

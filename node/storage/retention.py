@@ -5,7 +5,8 @@ from sqlalchemy.orm import Session
 
 from node.errors import InputError
 from node.intake.repeats import unsettled_study_ids
-from node.ledger import audit
+from node.intake.spool import results_folder
+from node.ledger import audit, lookup
 from node.ledger.database import unindexed
 from node.ledger.states import (
     OUTSTANDING,
@@ -68,10 +69,13 @@ def forget(session: Session, study: Study, actor: str, *, is_forced: bool = Fals
         )
     audit.record(session, Action.FORGOTTEN, actor, study)
     session.add_all(Trash(name=name) for name in study.files)
+    if study.state is StudyState.OPEN and study.uid:  # an answer may be on disk, without its row
+        study.revisions += 1
+        session.add(Trash(name=results_folder(study.uid, study.revisions)))
     _free_namesakes(session, study)
     for table in (Delivery, Run, Instance):
         session.execute(delete(table).where(table.study_id == study.id))
-    for request in session.scalars(select(Request).where(Request.study_uid == study.uid)):
+    for request in lookup.requests_for(session, study.uid):
         if request.state in UNFINISHED:
             request.state, request.reason = RequestState.DONE, "forgotten"
     study.request, study.changes, study.is_partial = None, study.changes + 1, False

@@ -61,7 +61,7 @@ def silence(session: Session) -> None:
     """Begin a silent trial: what was still to be sent stays, and does not go when it ends."""
     unsent = select(Delivery).where(Delivery.state.in_(OUTSTANDING))
     for delivery in session.scalars(unsent).all():
-        if delivery.run and delivery.state is not DeliveryState.UNCOMMITTED:
+        if delivery.run:
             delivery.run.cancel_undelivered()
             delivery.run.withheld = Withholding.SILENT
 

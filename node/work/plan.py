@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from sqlalchemy import select
+from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from node.intake import repeats
@@ -38,7 +39,18 @@ def due_jobs(session: Session, jobs: Jobs) -> Iterator[Job]:
     awake = select(Study.id).where(Study.state == StudyState.OPEN, Study.idle_until <= jobs.clock())
     for study_id in session.scalars(awake.order_by(Study.priority, Study.id)).all():
         if study_id not in unsettled:
-            yield from _study_jobs(session.get_one(Study, study_id), jobs)
+            yield from _jobs_or_failure(session.get_one(Study, study_id), jobs)
+
+
+def _jobs_or_failure(study: Study, jobs: Jobs) -> list[Job]:
+    try:
+        return list(_study_jobs(study, jobs))
+    except OperationalError:
+        raise
+    except Exception as error:  # one study must not stand in front of all others
+        log.exception("study %(study)d: failed", {"study": study.id})
+        study.close(StudyState.FAILED, f"internal error ({type(error).__name__})")
+        return []
 
 
 def _study_jobs(study: Study, jobs: Jobs) -> Iterator[Job]:

@@ -13,7 +13,7 @@ from node.intake.spool import Spool
 from node.intake.storing import Storing
 from node.ledger import lookup
 from node.ledger.database import Ledger
-from node.ledger.states import GIVEN_UP, Priority, RequestState, Sending, StudyState
+from node.ledger.states import GIVEN_UP, Priority, RequestState, Sending, Standing, StudyState
 from node.ledger.tables import FORWARDED, Request, Run, Study
 from node.loop import Loop, retry_seconds
 from node.pacs.archive import Listing, RetrievalError, consulting
@@ -46,7 +46,7 @@ class Reprocessor(Loop):
         self._spool = Spool.of(config)
 
     def recover(self) -> None:
-        """Put back what the last run was in the middle of fetching."""
+        """Put back a request that a stop, or a full disk, left in the middle of fetching."""
         with self._ledger.transaction() as session:
             broken = select(Request).where(Request.state == RequestState.FETCHING)
             for request in session.scalars(broken).all():
@@ -54,6 +54,7 @@ class Reprocessor(Loop):
 
     def step(self) -> bool:
         """Begin the next request, if one may begin."""
+        self.recover()
         with self._ledger.transaction() as session:
             if self._is_draining or (request := next(self._startable(session), None)) is None:
                 return False
@@ -136,9 +137,9 @@ class Reprocessor(Loop):
             if (image.failures or image.anatomy_failure) and sop_uid in current:
                 current[sop_uid].analysis_key = None
         wanted = addressees(self._config, study_route(self._config, run.study))
-        is_needed = not request.schedule and request.sending is not Sending.NEVER
+        is_needed = request.sending is not Sending.NEVER and lacking(run, document, wanted)
         is_gone = not (run.is_stored and self._spool.has(run.folder))
-        if document.encoding_errors or (is_needed and is_gone and lacking(run, document, wanted)):
+        if not request.schedule and (document.encoding_errors or (is_needed and is_gone)):
             run.key = ""  # so that the same analysis is encoded anew
 
     def _note_failure(self, request_id: int, error: Exception) -> None:
@@ -171,8 +172,8 @@ def _is_idle(session: Session, now: float) -> bool:
 
 
 def _first_free(session: Session, waiting: Select[Request]) -> Iterator[Request]:
-    """A schedule leaves alone a study that is still arriving."""
-    for request in session.scalars(waiting.order_by(Request.id).limit(20)).all():
+    """One that keeps failing comes last. A schedule leaves alone a study that is arriving."""
+    for request in session.scalars(waiting.order_by(Request.failures, Request.id).limit(20)).all():
         study = lookup.entered(session, request.study_uid)
         if not study.request and not (request.schedule and study.state is StudyState.OPEN):
             yield request
@@ -191,7 +192,9 @@ def _doubt(study: Study, listings: list[Listing]) -> str:
     """Say why the archive does not confirm whose study it is: patients are merged and corrected."""
     if not listings:
         return "the archive does not have the study"
-    patients = {each.patient for each in study.selection.mammograms}
+    # Corrected images that have just been fetched may not have replaced the old ones yet.
+    newer = {x.sop_uid: x.description for x in study.instances if x.standing is Standing.UNCOMPARED}
+    patients = {newer.get(each.sop_uid, each).patient for each in study.selection.mammograms}
     if any(each.patient.contradicts(patient) for each in listings for patient in patients):
         return "the archive has the study under another patient"
     return ""

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
-from datetime import date
+from datetime import date, datetime, timedelta
 
 from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
@@ -15,6 +15,8 @@ from node.ledger.tables import Request, Study
 from node.pacs.archive import Consultation, Listing
 from node.work.tasks import analysis_key
 
+# A study that began less long ago may still be on its way to the archive.
+EXAMINATION = timedelta(hours=1)
 _ANSWERED = (StudyState.CLOSED, StudyState.INCOMPLETE)
 
 
@@ -45,20 +47,23 @@ def outdated_uids(session: Session, config: Config, limit: int) -> list[str]:
 
 
 def missing_studies(
-    ledger: Ledger, archive: Consultation, first: date, last: date
+    ledger: Ledger, archive: Consultation, days: tuple[date, date], now: datetime
 ) -> Iterator[Listing]:
     """Yield the archive's studies of which neither the ledger nor the archive has a result."""
-    for listing in archive.between(first, last):
+    for listing in archive.between(*days):
         with ledger.reading() as session:
             is_known = _is_dealt_with(session, listing.uid)
-        if not is_known and not archive.has_result(listing.uid):
+        is_fresh = listing.day is not None and (
+            f"{listing.day:%Y%m%d}{listing.time or '24'}" > f"{now - EXAMINATION:%Y%m%d%H%M%S}"
+        )
+        if not (is_known or is_fresh or archive.has_result(listing.uid)):
             yield listing
 
 
 def ask(session: Session, requests: Iterable[Request], actor: str) -> None:
     """Enter requests. A person's takes the place of one that is waiting."""
     for request in requests:
-        for other in _requests_for(session, request.study_uid):
+        for other in lookup.requests_for(session, request.study_uid):
             if other.state is RequestState.WAITING:
                 other.state, other.reason = RequestState.DONE, "asked for again"
         study = lookup.entered(session, request.study_uid)
@@ -71,15 +76,11 @@ def _unasked() -> Select[str]:
     return select(Study.uid).where(Study.uid.not_in(asked))
 
 
-def _requests_for(session: Session, study_uid: str) -> Iterable[Request]:
-    return session.scalars(select(Request).where(Request.study_uid == study_uid)).all()
-
-
 def _is_dealt_with(session: Session, study_uid: str) -> bool:
     if (study := lookup.by_uid(session, study_uid)) is None:
         return False
     was_fetched = any(
-        each.state is not RequestState.FAILED for each in _requests_for(session, study_uid)
+        each.state is not RequestState.FAILED for each in lookup.requests_for(session, study_uid)
     )
     is_idle = study.state is StudyState.CLOSED or study.is_partial
     return bool(study.revisions) or was_fetched or not is_idle

@@ -17,7 +17,7 @@ from node.ledger.database import Ledger
 from node.ledger.states import UNFINISHED, RequestState, Sending
 from node.ledger.tables import Request, Timetable
 from node.loop import Loop, retry_seconds
-from node.pacs.archive import consulting
+from node.pacs.archive import RetrievalError, consulting
 from node.pacs.association import UnreachableError
 from node.work import requests
 
@@ -79,7 +79,7 @@ class Scheduler(Loop):
                 if now >= retry_at:
                     self._run(schedule)
                     self._failures.pop(schedule.name, None)
-            except UnreachableError as error:
+            except (UnreachableError, RetrievalError) as error:
                 self._failures[schedule.name] = count + 1, now + retry_seconds(count + 1)
                 self._note(schedule, f"the archive: {error}; will try again", is_due=True)
         return False
@@ -128,10 +128,10 @@ class Scheduler(Loop):
     ) -> Iterator[tuple[str, bool]]:
         """Yield studies' UIDs, each with whether it is to be fetched."""
         if "missing" in schedule.take:
-            today = datetime.fromtimestamp(self._clock(), self._config.zone).date()
-            first = today - timedelta(days=schedule.days)
+            now = datetime.fromtimestamp(self._clock(), self._config.zone)
+            days = now.date() - timedelta(days=schedule.days), now.date()
             with consulting(self._config) as archive:
-                missing = requests.missing_studies(self._ledger, archive, first, today)
+                missing = requests.missing_studies(self._ledger, archive, days, now)
                 yield from ((each.uid, True) for each in islice(missing, room))
             remarks += ["the archive may have left some out"] * archive.may_have_missed
         with self._ledger.reading() as session:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 
 from sqlalchemy import select
 
@@ -14,7 +14,7 @@ from node.ledger import lookup
 from node.ledger.database import Ledger
 from node.ledger.states import StudyState
 from node.ledger.tables import Study
-from node.pacs.archive import Consultation, Listing, consulting
+from node.pacs.archive import Consultation, Listing, RetrievalError, consulting
 from node.pacs.association import UnreachableError
 from node.work.requests import missing_studies
 
@@ -59,7 +59,7 @@ class Search:
                     dated.setdefault(each.uid, each)
                     if len(dated) == limit:
                         break
-        except UnreachableError as error:
+        except (UnreachableError, RetrievalError) as error:
             raise InputError(f"the archive: {error}") from error
         return list((dated | {each.uid: each for each in named}).values())
 
@@ -94,7 +94,9 @@ class Search:
             stored = list(map(_stored, latest))
         yield from stored
         if self._config.archive:
-            yield from map(_listed, missing_studies(self._ledger, self._consult(), first, last))
+            now = datetime.now(self._config.zone)
+            missing = missing_studies(self._ledger, self._consult(), (first, last), now)
+            yield from map(_listed, missing)
 
     def _consult(self) -> Consultation:
         self._archive = self._archive or self._stack.enter_context(consulting(self._config))

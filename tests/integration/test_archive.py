@@ -124,17 +124,30 @@ def test_deleted_images_are_fetched_again(bench, orthanc, consult):
     assert [each.result.is_complete for each in bench.documents()] == [True, True]
 
 
+def test_a_forgotten_study_is_fetched_whole_on_request(bench, orthanc, consult):
+    images = study()[:2]
+    bench.answer(*images)
+    bench.forget("1")
+    consult(orthanc.start().port)
+    orthanc.upload(*images)
+    bench.reprocess()
+    assert [len(each.images) for each in bench.documents()] == [2]
+
+
 def test_a_study_that_came_in_part_is_not_answered_until_it_is_whole(
     bench, orthanc, consult, stalling_line
 ):
-    images = [changed(each, SeriesInstanceUID=new_uid()) for each in study()[:2]]
-    orthanc.start().upload(*images)
+    images = [changed(each, SeriesInstanceUID=new_uid()) for each in study()[:3]]
+    orthanc.start().upload(*images[:2])
     line = stalling_line(orthanc.port, int(1.5 * len(images[0].PixelData)))
     consult(line.port, timeout_seconds=2)
     fetch(bench, images[0])
     line.close()
     assert len(bench.stored_images()) == 1
     assert "failed: not retrieved" in bench.status()
+    bench.receive(images[2], is_archive=True)  # as if a C-MOVE had gone on regardless
+    bench.now += 1000
+    assert not bench.due()
     consult(orthanc.port)
-    bench.wait(1000)
-    assert [len(each.images) for each in bench.documents()] == [2]
+    bench.wait(0)
+    assert [len(each.images) for each in bench.documents()] == [3]

@@ -6,9 +6,9 @@ from pydicom import uid
 from pynetdicom import AE, evt
 
 from node.loop import retry_seconds
-from node.pacs.courier import Courier
+from node.pacs.courier import DOUBTFUL_ATTEMPTS, Courier
 from tests.support.bench import PACS
-from tests.support.images import changed, left_cc, study
+from tests.support.images import changed, left_cc, study, thumbnail
 from tests.support.peers import HOST, wait_for
 
 CAD_SR, CAPTURE = uid.MammographyCADSRStorage, uid.SecondaryCaptureImageStorage
@@ -133,3 +133,22 @@ def test_a_wrongly_declared_patient_id_arrives_byte_for_byte(bench, stack):
     deliver(stack, bench, port, image)
     wait_for(lambda: bench.delivery_states() == [{"delivered"}])
     assert received == [b"M\xdc12"] * 4
+
+
+def test_cannot_understand_ends_a_result_at_last_but_never_a_forwarded_object(bench, stack):
+    image = thumbnail()
+    port, _ = receiver(stack, lambda event: 0xC000, [CAD_SR, image.SOPClassUID])
+    image.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian
+    bench.configure(
+        destinations=[dict(PACS, port=port, results=["cad-sr"])],
+        routes=[{"name": "through", "forward": "pacs"}],
+    )
+    bench.answer(image)
+    runner = Courier(bench.config, bench.config.destinations[0], bench.ledger, bench.clock)
+    states = []
+    for _ in range(DOUBTFUL_ATTEMPTS):
+        bench.now += 300
+        while runner.step():
+            pass
+        states.append(bench.ask("SELECT state FROM deliveries ORDER BY id"))
+    assert states[-2:] == [["pending", "pending"], ["pending", "refused"]]

@@ -3,7 +3,7 @@
 import json
 import signal
 from collections import Counter
-from datetime import date
+from datetime import date, datetime, timedelta
 
 from pydicom import dcmread, uid
 
@@ -11,7 +11,7 @@ from node.results.envelope import new_uid
 from tests.support.images import changed, left_cc, saved, study, thumbnail
 from tests.support.peers import HOST, destination, finish, storescu, table, wait_for
 
-TODAY = date.today().strftime("%Y%m%d")
+LATELY = (date.today() - timedelta(days=2)).strftime("%Y%m%d")
 SENDER = table("[[senders]]", ae_title="MODALITY", host=HOST)
 
 
@@ -75,10 +75,10 @@ def test_a_modality_pushes_through_the_node_to_a_pacs_that_is_down_at_first(
 
 
 def test_a_schedule_catches_up_and_fetches_what_has_no_result(node, orthanc, tmp_path):
-    wanted, answered = left_cc(StudyDate=TODAY), thumbnail(StudyDate=TODAY)
+    wanted, answered = left_cc(StudyDate=LATELY), thumbnail(StudyDate=LATELY)
     volume = thumbnail(
         StudyInstanceUID=wanted.StudyInstanceUID,
-        StudyDate=TODAY,
+        StudyDate=LATELY,
         SOPClassUID=uid.BreastTomosynthesisImageStorage,
     )
     own, foreign = (
@@ -89,7 +89,8 @@ def test_a_schedule_catches_up_and_fetches_what_has_no_result(node, orthanc, tmp
         ]
     )
     orthanc.start(node.port).upload(wanted, volume, answered, own, foreign)
-    orthanc.upload(thumbnail(StudyDate="20000101"))
+    day, time = datetime.now().strftime("%Y%m%d %H%M%S").split()
+    orthanc.upload(thumbnail(StudyDate="20000101"), thumbnail(StudyDate=day, StudyTime=time))
     node.configure(
         SENDER,
         destination(orthanc.port, results=["cad-sr"]),

@@ -13,13 +13,14 @@ from node.intake.completion import Transfers
 from node.intake.negotiation import Caller
 from node.intake.spool import Spool
 from node.intake.storing import Storing
-from node.ledger import overview
+from node.ledger import lookup, overview
 from node.ledger.database import Ledger
 from node.ledger.states import DeliveryState, Sending
 from node.ledger.tables import Delivery, Request, Run, Study
 from node.pacs.courier import mark_delivered
 from node.reports.status import study_lines
 from node.results.document import read_document
+from node.storage import retention
 from node.storage.housekeeping import Housekeeper, empty_trash
 from node.work.jobs import Jobs
 from node.work.plan import due_jobs
@@ -83,11 +84,11 @@ class Bench:
         storing = Storing(self.admission, lambda: None)
         return Reprocessor(self.config, self.ledger, storing, self.clock)
 
-    def receive(self, *datasets, sender=MODALITY, called="MAMMOCAD"):
+    def receive(self, *datasets, sender=MODALITY, called="MAMMOCAD", **role):
         for dataset in datasets:
             path = self.spool.new_incoming()
             path.write_bytes(as_bytes(dataset))
-            self.admission.admit(path, Caller(sender, sender.host, called))
+            self.admission.admit(path, Caller(sender, sender.host, called, **role))
             path.unlink()
 
     def due(self):
@@ -121,6 +122,12 @@ class Bench:
     def reprocess(self, name="1"):
         self.request(*self.ask(f"SELECT uid FROM studies WHERE id = {name}"))
         self.wait(0)
+
+    def forget(self, name, **options):
+        with self.ledger.transaction() as session:
+            retention.forget(session, lookup.find_study(session, name), "test", **options)
+        empty_trash(self.ledger, self.spool, waits=True)
+        assert self.ledger.scrub()
 
     def keep_house(self, days=0):
         self.now += days * DAY_SECONDS

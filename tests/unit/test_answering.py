@@ -302,3 +302,25 @@ def test_a_study_whose_job_keeps_failing_fails_visibly_and_the_next_goes_on(benc
     runner.stop()
     assert "failed: internal error (ValidationError)" in bench.status()
     assert bench.ask("SELECT study_id FROM runs") == [2]
+
+
+def test_a_study_that_is_refiled_image_by_image_gets_no_more_results_under_the_wrong_patient(bench):
+    first = thumbnail()
+    images = [first, another(first), another(first)]
+    bench.answer(*images)
+    for each in images:
+        bench.receive(changed(each, PatientID="RIGHT-ONE", StudyInstanceUID="1.2.3"))
+        bench.wait(5)
+    bench.wait(300)
+    assert [(x.study_uid == "1.2.3", len(x.images)) for x in bench.documents()] == [
+        (False, 3),
+        (True, 3),
+    ]
+
+
+def test_a_study_that_cannot_be_planned_fails_alone(bench):
+    bench.receive(thumbnail(), thumbnail())
+    with bench.ledger.transaction() as session:
+        session.execute(text("UPDATE instances SET description = '{}' WHERE id = 1"))
+    bench.wait(301)
+    assert bench.ask("SELECT state FROM studies ORDER BY id") == ["failed", "incomplete"]

@@ -8,6 +8,7 @@ from pydicom import uid
 from node.config.root import Config
 from node.config.routes import Route
 from node.errors import InputError
+from node.ledger.states import DeliveryState
 from node.pacs.rehearsal import rehearse
 from node.pacs.routing import Arrival, route_of
 from tests.support.bench import MODALITY, PACS
@@ -139,3 +140,12 @@ def test_a_rehearsal_says_what_would_go_where(bench, tmp_path):
     ]
     with pytest.raises(InputError, match="did you mean VAN"):
         list(rehearse(bench.config, path, "VANN", None))
+
+
+def test_a_refused_object_is_not_replaced_by_another_studys_namesake(bench):
+    routed(bench, FORWARD)
+    bench.receive(thumbnail(SOPInstanceUID="1.2.3"))
+    bench.deliver(DeliveryState.REFUSED)
+    bench.receive(thumbnail(SOPInstanceUID="1.2.3"))
+    bench.deliver()
+    assert bench.ask("SELECT state FROM deliveries ORDER BY id") == ["refused", "delivered"]

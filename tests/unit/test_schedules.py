@@ -7,12 +7,13 @@ from zoneinfo import ZoneInfo
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sqlalchemy import text
 
 from node.config.cron import cron_trigger
 from node.work import tasks
 from node.work.workers import TaskError
 from tests.support.bench import DAY_SECONDS
-from tests.support.images import changed, left_cc, study, thumbnail, truncated
+from tests.support.images import left_cc, study, thumbnail, truncated
 
 ROME = ZoneInfo("Europe/Rome")
 NIGHTLY = {"name": "nightly", "cron": "0 1 * * *", "confirm_patient": False}
@@ -148,7 +149,17 @@ def test_it_releases_neither_a_silent_trial_nor_old_studies(bench):
     assert bench.delivery_states() == ["old", "silent", "silent", "old"]
 
 
-def test_an_image_that_arrives_meanwhile_is_answered_as_usual(bench):
+def test_a_study_that_keeps_failing_starves_no_other(bench):
+    bench.answer(*(truncated(thumbnail()) for _ in range(2)))
+    bench.spool.discard(*bench.ask("SELECT file FROM instances WHERE study_id = 2"))
+    scheduled(bench, "failed", studies_per_hour=1)
+    bench.wait(13.5 * 3600)
+    bench.wait(3600)
+    assert requests(bench) == ["waiting", "done"]
+
+
+@pytest.mark.parametrize("phase", ["fetching", "running"])
+def test_an_image_that_arrives_meanwhile_is_answered_as_usual(bench, phase):
     first, late, *_ = study()
     bench.answer(first)
     bench.deliver()
@@ -157,5 +168,7 @@ def test_an_image_that_arrives_meanwhile_is_answered_as_usual(bench):
     bench.now += DAY_SECONDS
     bench.scheduler.step()
     assert bench.reprocessor.step()
-    bench.answer(changed(late))
+    with bench.ledger.transaction() as session:
+        session.execute(text(f"UPDATE requests SET state = '{phase}'"))
+    bench.answer(late)
     assert bench.delivery_states() == [{"delivered"}, {"pending"}]

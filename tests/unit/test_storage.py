@@ -6,11 +6,10 @@ from contextlib import closing
 import pytest
 from pydicom import uid
 
+from node import durable
 from node.errors import InputError
-from node.intake.spool import Spool, image_name
-from node.ledger import lookup
+from node.intake.spool import Spool, image_name, results_folder
 from node.ledger.states import DeliveryState
-from node.storage import retention
 from node.storage.backup import back_up, restore
 from node.storage.housekeeping import FILES_LOCK, Housekeeper, empty_trash
 from tests.support.bench import Bench
@@ -27,13 +26,6 @@ def files(folder):
 
 def stored(bench):
     return bench.ask("SELECT id FROM studies WHERE stored_bytes > 0 ORDER BY id")
-
-
-def forget(bench, name, **options):
-    with bench.ledger.transaction() as session:
-        retention.forget(session, lookup.find_study(session, name), "test", **options)
-    empty_trash(bench.ledger, bench.spool, waits=True)
-    assert bench.ledger.scrub()
 
 
 def test_a_delivered_study_goes_after_30_days_and_its_record_stays(bench):
@@ -123,8 +115,8 @@ def test_forgetting_leaves_no_byte_of_the_patient(bench):
     bench.configure(routes=FORWARD)
     bench.answer(image, thumbnail(PatientID="ID-KEPT"))
     with pytest.raises(InputError, match="not forwarded yet"):
-        forget(bench, "1")
-    forget(bench, "1", is_forced=True)
+        bench.forget("1")
+    bench.forget("1", is_forced=True)
     everything = b"".join(x.read_bytes() for x in bench.spool.data_dir.rglob("*") if x.is_file())
     assert b"erased" not in everything.lower()
     assert b"ID-KEPT" in everything
@@ -136,8 +128,7 @@ def test_forgetting_leaves_no_byte_of_the_patient(bench):
 def test_a_job_that_outlives_its_study_leaves_nothing(bench):
     bench.receive(left_cc())
     [job] = bench.due()
-    with bench.ledger.transaction() as session:
-        retention.forget(session, lookup.find_study(session, "1"), "test")
+    bench.forget("1")
     bench.receive(thumbnail())
     job.action()
     empty_trash(bench.ledger, bench.spool, waits=True)
@@ -159,7 +150,7 @@ def test_a_restored_node_goes_on_where_the_backup_was(bench, tmp_path):
     bench.configure(routes=FORWARD)
     bench.answer(thumbnail(), thumbnail())
     back_up(bench.ledger, bench.spool, tmp_path / "backup")
-    forget(bench, "1", is_forced=True)
+    bench.forget("1", is_forced=True)
     bench.receive(left_cc())
     back_up(bench.ledger, bench.spool, tmp_path / "backup")
     assert files(tmp_path / "backup") == files(bench.spool.data_dir)
@@ -194,3 +185,19 @@ def test_backup_and_restore_overwrite_nothing_else(bench, tmp_path):
     back_up(bench.ledger, bench.spool, tmp_path / "backup")
     with pytest.raises(InputError, match="has a ledger"):
         restore(tmp_path / "backup", bench.spool)
+
+
+def test_an_image_that_was_refiled_and_forgotten_can_come_again(bench):
+    image = thumbnail()
+    bench.answer(image)
+    bench.answer(refiled := changed(image, StudyInstanceUID="1.2.3"))
+    bench.forget("1.2.3")
+    bench.answer(refiled)
+    assert [each.study_uid for each in bench.documents()] == [image.StudyInstanceUID, "1.2.3"]
+
+
+def test_forgetting_takes_an_answer_that_a_crash_left_without_its_row(bench):
+    bench.receive(image := thumbnail())
+    durable.write(bench.spool.data_dir / results_folder(image.StudyInstanceUID, 1) / "a.dcm", b"")
+    bench.forget("1")
+    assert not files(bench.spool.data_dir)
