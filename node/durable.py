@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-PRIVATE, GROUP_READABLE = 0o600, 0o640
+PRIVATE = 0o600
 
 
 def make_folder(folder: Path) -> None:
@@ -40,11 +40,18 @@ def write(target: Path, content: bytes) -> None:
         part.write_bytes(content)
 
 
-def copy(source: Path, target: Path, mode: int = PRIVATE) -> None:
+def share(path: Path, group: int) -> None:
+    """Let a group read a file or a folder."""
+    os.chown(path, -1, group)
+    path.chmod(0o750 if path.is_dir() else 0o640)
+
+
+def copy(source: Path, target: Path, group: int | None = None) -> None:
     """Replace a file by a copy of another, in one step."""
     with replacing(target) as part:
         shutil.copyfile(source, part)
-        part.chmod(mode)
+        if group is not None:
+            share(part, group)
 
 
 @contextmanager

@@ -33,13 +33,13 @@ class FolderOutlet:
         folder = self.destination.folder / (parcel.study_uid or "no-study")
         # Senders do reuse a UID for another object, which must not replace the first.
         name = (parcel.sop_uid or "no-uid") + (f"-{parcel.digest[:12]}" if parcel.digest else "")
-        is_shared = self.destination.group_readable
+        self.probe()
         try:
+            group = folder.parent.stat().st_gid if self.destination.group_readable else None
             durable.make_folder(folder)
-            if is_shared:
-                folder.chmod(0o750)
-            mode = durable.GROUP_READABLE if is_shared else durable.PRIVATE
-            durable.copy(parcel.path, folder / f"{name}.dcm", mode)
+            if group is not None:
+                durable.share(folder, group)
+            durable.copy(parcel.path, folder / f"{name}.dcm", group)
         except OSError as error:
             return Receipt(Verdict.BUSY, f"it cannot be written: {error.strerror}")
         return Receipt(Verdict.STORED)

@@ -83,9 +83,12 @@ def test_answers_that_orthanc_cannot_be_made_to_give(bench, stack, status, answe
     assert f"pacs: 1 {outcome}" in bench.status()
 
 
-def test_a_folder_must_exist_and_keeps_both_objects_of_one_uid(bench, tmp_path):
+@pytest.mark.parametrize(("is_shared", "mode"), [(False, 0o600), (True, 0o640)])
+def test_a_folder_must_exist_and_keeps_both_objects_of_one_uid(bench, tmp_path, is_shared, mode):
     share = tmp_path / "share"
-    bench.configure(destinations=[ONLY_SR | {"folder": share}], routes=FORWARD)
+    bench.configure(
+        destinations=[ONLY_SR | {"folder": share, "group_readable": is_shared}], routes=FORWARD
+    )
     image = thumbnail()
     bench.answer(image, other := changed(image, StationName="OTHER"))
     work(bench)
@@ -94,6 +97,7 @@ def test_a_folder_must_exist_and_keeps_both_objects_of_one_uid(bench, tmp_path):
     work(bench, 10)
     stored = [dcmread(each) for each in (share / image.StudyInstanceUID).iterdir()]
     assert (len(stored), image in stored, other in stored) == (3, True, True)
+    assert {each.stat().st_mode & 0o777 for each in share.glob("*/*")} == {mode}
 
 
 def test_a_deadline_ends_a_result_and_never_a_forwarded_object(bench, tmp_path):

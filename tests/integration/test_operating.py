@@ -57,7 +57,8 @@ def test_what_systemd_prometheus_and_a_log_collector_see(node, tmp_path, stack):
     node.configure(
         destination(free_port()), table("[log]", format="json"), quiet_seconds=0, trials=0
     )
-    node.start(NOTIFY_SOCKET=f"@mammocad-{node.port}")
+    (home := tmp_path / "home").mkdir()
+    node.start(NOTIFY_SOCKET=f"@mammocad-{node.port}", HOME=home, ORT_DISABLE_TELEMETRY="0", CI="")
     assert [manager.recv(99) for _ in range(3)] == [b"READY=1", b"WATCHDOG=1", b"WATCHDOG=1"]
     assert json.loads(http(node.http_port, "/health")[1]) == {"status": "ok", "problems": []}
 
@@ -80,6 +81,7 @@ def test_what_systemd_prometheus_and_a_log_collector_see(node, tmp_path, stack):
     assert status["problems"][0].startswith("pacs: cannot connect")
     assert status["studies"][0]["headline"].startswith("1 mark")
     assert node.stop() == 0
+    assert not any(home.iterdir()), "such as the telemetry of ONNX Runtime"
     lines = [json.loads(line) for line in node.log.splitlines()]
     assert any((line.get("study"), line.get("revision")) == (1, 1) for line in lines)
     assert "SECRET" not in page + printed + node.log + node.command("audit").stdout
