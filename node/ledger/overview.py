@@ -159,8 +159,6 @@ def notable_studies(session: Session, limit: int) -> list[Study]:
     queries = [
         *(in_state.where(Study.state == state) for state in TROUBLED),
         *(owed.where(Delivery.state == state) for state in GIVEN_UP),
-        select(Run.study_id).where(Run.is_withdrawn, Run.deliveries.any(Delivery.was_offered)),
-        select(Instance.study_id).where(Instance.standing == Standing.CONFLICT),
         failed_requests.where(
             Request.state == RequestState.FAILED, Request.schedule.is_(None)
         ).where(Request.id > select(func.max(Request.id) - limit).scalar_subquery()),
@@ -168,6 +166,7 @@ def notable_studies(session: Session, limit: int) -> list[Study]:
         *(owed.where(Delivery.state == x) for x in OUTSTANDING if x not in GIVEN_UP),
     ]
     ids = {each for query in queries for each in session.scalars(query.limit(limit))}
+    ids |= _with_remains(session, limit)
     notable = sorted((session.get_one(Study, x) for x in ids), key=lambda x: -x.last_object_at)
     latest = session.scalars(select(Study).order_by(Study.last_object_at.desc()).limit(limit))
     return list(dict.fromkeys([*notable, *latest]))[:limit]
@@ -199,6 +198,17 @@ def summary(session: Session, study: Study) -> Summary:
             if each.run and each.run.is_withdrawn and each.was_offered
         ],
     )
+
+
+def _with_remains(session: Session, limit: int) -> set[int]:
+    """Return the studies with results to remove or a conflict, for as long as they have files."""
+    withdrawn = select(Run).where(Run.is_withdrawn).order_by(Run.id.desc())
+    conflicts = select(Instance).filter_by(standing=Standing.CONFLICT).order_by(Instance.id.desc())
+    return {
+        run.study_id
+        for run in session.scalars(withdrawn.limit(limit))
+        if run.is_stored and any(each.was_offered for each in run.deliveries)
+    } | {each.study_id for each in session.scalars(conflicts.limit(limit)) if each.is_stored}
 
 
 def _batches(study: Study, outages: dict[str, Outage]) -> list[Batch]:

@@ -3,12 +3,23 @@
 Long columns come last: SQLite reads through them to reach any that follow.
 """
 
+import zlib
 from datetime import date
 from enum import StrEnum
 from typing import Any
 
 from pydantic import TypeAdapter
-from sqlalchemy import Dialect, Enum, ForeignKey, Index, Text, TypeDecorator, UniqueConstraint, text
+from sqlalchemy import (
+    Dialect,
+    Enum,
+    ForeignKey,
+    Index,
+    LargeBinary,
+    Text,
+    TypeDecorator,
+    UniqueConstraint,
+    text,
+)
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 from node.intake.description import Description
@@ -41,6 +52,19 @@ class _DescriptionJson(TypeDecorator[Description]):
 
     def process_result_value(self, value: Any, dialect: Dialect) -> Description | None:
         return self.adapter.validate_json(value) if value else None
+
+
+class _Deflated(TypeDecorator[bytes]):
+    """A study's JSON, with all its trials, would otherwise take megabytes for good."""
+
+    impl = LargeBinary
+    cache_ok = True
+
+    def process_bind_param(self, value: bytes | None, dialect: Dialect) -> bytes | None:
+        return zlib.compress(value, level=3) if value else None
+
+    def process_result_value(self, value: Any, dialect: Dialect) -> bytes | None:
+        return zlib.decompress(value) if value else None
 
 
 class Base(DeclarativeBase):
@@ -178,7 +202,7 @@ class Instance(Base):
     analysis_key: Mapped[str | None]
     description: Mapped[Description]
     header: Mapped[bytes] = mapped_column(deferred=True)
-    analysis: Mapped[str | None] = mapped_column(deferred=True)
+    analysis: Mapped[bytes | None] = mapped_column(_Deflated, deferred=True)
 
     study: Mapped[Study] = relationship(back_populates="instances")
 
@@ -197,7 +221,7 @@ class Run(Base):
     is_withdrawn: Mapped[bool] = mapped_column(index=True, default=False)
     is_stored: Mapped[bool] = mapped_column(default=True)
     headline: Mapped[str]
-    document: Mapped[str] = mapped_column(deferred=True)
+    document: Mapped[bytes] = mapped_column(_Deflated, deferred=True)
 
     study: Mapped[Study] = relationship(back_populates="runs")
     deliveries: Mapped[list["Delivery"]] = relationship(

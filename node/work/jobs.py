@@ -77,7 +77,7 @@ class Jobs:
             if row is None or (row.file, row.is_stored) != (instance.file, instance.is_stored):
                 session.add(Trash(name=picture_name(instance.file)))
                 return
-            row.analysis = STORED_ANALYSIS.dump_json(stored).decode()
+            row.analysis = STORED_ANALYSIS.dump_json(stored)
             row.analysis_key, row.study.stored_bytes = tasks.analysis_key(settings), None
             row.pixel_digest = row.pixel_digest or report.pixel_digest
 
@@ -168,7 +168,7 @@ class Jobs:
             created_at=self.clock(),
             is_withdrawn=False,
             headline=wording.headline(document),
-            document=write_document(document).decode(),
+            document=write_document(document),
         )
         study.runs.append(run)
         study.revisions, study.stored_bytes = run.revision, None

@@ -13,6 +13,7 @@ from node.checks import findings
 from node.pacs.commitment import Notary
 from node.pacs.courier import Courier
 from node.pacs.dimse_outlet import RESULT_CLASSES
+from node.pacs.tls import server_context
 from node.results.envelope import item
 from tests.support.bench import PACS
 from tests.support.images import changed, thumbnail
@@ -54,6 +55,39 @@ def test_dicomweb_takes_results_and_forwarded_objects_with_the_right_password(
     assert len(orthanc.results()) == 1
 
 
+def web_service(stack, status, answer, context=None):
+    content = (answer if isinstance(answer, str) else item(**answer).to_json()).encode()
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.send_response_only(status)
+            self.end_headers()
+            self.wfile.write(content)
+
+    server = stack.enter_context(HTTPServer((HOST, 0), Handler))
+    if context:
+        server.socket = context.wrap_socket(server.socket, server_side=True)
+    threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+    stack.callback(server.shutdown)
+    return ONLY_SR | {"url": f"http{'s' * bool(context)}://{HOST}:{server.server_port}"}
+
+
+def test_dicomweb_over_https_checks_both_certificates(bench, stack, certificates):
+    """Debian 12's Orthanc crashes on any HTTPS request, so Python's server stands in."""
+    stored = {"ReferencedSOPSequence": [item()]}
+    web = web_service(stack, 200, stored, server_context(certificates.pacs))
+    bench.configure(destinations=[web])
+    assert "its certificate is not accepted" in problem(bench)
+    bench.configure(destinations=[web | {"trusted": certificates.pacs.trusted}])
+    bench.answer(thumbnail())
+    work(bench)
+    assert bench.delivery_states() == [{"pending"}]
+    bench.configure(tls=dict(certificates.node))
+    work(bench, 10)
+    assert bench.delivery_states() == [{"delivered"}]
+
+
 @pytest.mark.parametrize(
     ("status", "answer", "outcome"),
     [
@@ -66,18 +100,7 @@ def test_dicomweb_takes_results_and_forwarded_objects_with_the_right_password(
     ],
 )
 def test_answers_that_orthanc_cannot_be_made_to_give(bench, stack, status, answer, outcome):
-    content = (answer if isinstance(answer, str) else item(**answer).to_json()).encode()
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            self.rfile.read(int(self.headers["Content-Length"]))
-            self.send_response_only(status)
-            self.end_headers()
-            self.wfile.write(content)
-
-    server = stack.enter_context(HTTPServer((HOST, 0), Handler))
-    threading.Thread(target=server.handle_request, daemon=True).start()
-    bench.configure(destinations=[ONLY_SR | {"url": f"http://{HOST}:{server.server_port}"}])
+    bench.configure(destinations=[web_service(stack, status, answer)])
     bench.answer(thumbnail())
     work(bench)
     assert f"pacs: 1 {outcome}" in bench.status()

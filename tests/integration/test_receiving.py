@@ -7,7 +7,6 @@ import pytest
 from pydicom import dcmread, uid
 from pynetdicom import AE, _config
 
-from node.results.document import read_document
 from tests.support import needs
 from tests.support.images import changed, left_cc, saved, study, truncated, with_pixels
 from tests.support.peers import HOST, finish, storescu, wait_for
@@ -23,10 +22,6 @@ LOSSLESS = {
     uid.JPEGLosslessSV1: (["dcmcjpeg", "+e1"], "-xs"),
     uid.JPEGLSLossless: (["dcmcjpls"], "-xt"),
 }
-
-
-def documents(node):
-    return [read_document(text) for text in node.ask("SELECT document FROM runs ORDER BY study_id")]
 
 
 def converted(dataset, folder, name, *options):
@@ -46,7 +41,7 @@ def test_every_lossless_syntax_gives_the_same_numbers(node, tmp_path):
         dcmread(node.data_dir / name) for name in node.ask("SELECT file FROM instances ORDER BY id")
     ]
     assert [each.file_meta.TransferSyntaxUID for each in kept] == list(LOSSLESS)
-    first, *others = (list(document.result.images.values()) for document in documents(node))
+    first, *others = (list(document.result.images.values()) for document in node.documents())
     assert first[0].required_marks
     assert all(other == first for other in others)
 
@@ -60,7 +55,7 @@ def test_lossy_jpeg_is_analysed(node, tmp_path):
     node.send([converted(eight_bit, tmp_path, "dcmcjpeg", "+eb")], "-xy")
     node.send([converted(left_cc(), tmp_path, "dcmcjpeg", "+ee")], "-xx")
     node.wait_until_idle(runs=2)
-    assert all(image.required_marks for d in documents(node) for image in d.result.images.values())
+    assert all(image.required_marks for d in node.documents() for image in d.result.images.values())
 
 
 def test_only_listed_senders_that_call_the_right_title_get_in(node, tmp_path):
@@ -108,7 +103,7 @@ def test_a_damaged_image_is_reported_and_the_node_goes_on(node, tmp_path):
     damaged[2] = truncated(damaged[2])
     node.send(saved([*damaged, *study()], tmp_path))
     node.wait_until_idle(runs=2)
-    assert [document.result.is_complete for document in documents(node)] == [False, True]
+    assert [document.result.is_complete for document in node.documents()] == [False, True]
     assert "R MLO: the pixel data is truncated" in node.command("status", "1").stdout
 
 
@@ -126,7 +121,7 @@ def test_concurrent_resends_leave_one_copy_of_each_image(node, tmp_path):
     senders = [storescu(node.port, paths, option) for option in ("-xe", "-xi", "-xe", "-xi")]
     assert [finish(sender)[0] for sender in senders] == [4] * 4
     node.wait_until_idle()
-    assert [len(document.images) for document in documents(node)] == [4]
+    assert [len(document.images) for document in node.documents()] == [4]
     wait_for(lambda: len(list(node.data_dir.glob("images/*/*.dcm"))) == 4)
 
 
@@ -142,7 +137,7 @@ def test_a_study_waits_for_an_image_that_is_still_arriving(node, stalling_line, 
     line.resume()
     assert finish(slow)[0] == 1
     node.wait_until_idle()
-    assert [len(document.images) for document in documents(node)] == [5]
+    assert [len(document.images) for document in node.documents()] == [5]
 
 
 @pytest.mark.parametrize(

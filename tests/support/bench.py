@@ -149,7 +149,8 @@ class Bench:
             return session.scalars(text(sql)).all()
 
     def documents(self):
-        return [read_document(each) for each in self.ask("SELECT document FROM runs ORDER BY id")]
+        with self.ledger.reading() as session:
+            return list(map(read_document, session.scalars(select(Run.document).order_by(Run.id))))
 
     def delivery_states(self):
         """For each run, why it is withheld, or else the states of its deliveries."""

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import threading
 import time
+import zlib
 from contextlib import closing, suppress
 from http.client import HTTPConnection
 from io import BytesIO
@@ -20,6 +21,7 @@ from pydicom import dcmread
 from sqlalchemy import text
 
 from node.ledger.database import LEDGER_FILE, Ledger
+from node.results.document import read_document
 from tests.support import needs
 from tests.support.images import as_bytes
 
@@ -135,6 +137,10 @@ class Node:
     def ask(self, sql):
         with closing(sqlite3.connect(self.data_dir / LEDGER_FILE, timeout=60)) as ledger:
             return [row[0] for row in ledger.execute(sql)]
+
+    def documents(self, which="ORDER BY study_id"):
+        stored = self.ask(f"SELECT document FROM runs {which}")
+        return [read_document(zlib.decompress(each)) for each in stored]
 
     def change(self, sql):
         with closing(Ledger(self.data_dir)) as ledger, ledger.transaction() as session:

@@ -14,7 +14,6 @@ from pathlib import Path
 
 from pydicom import uid
 
-from node.results.document import read_document
 from tests.support import loopback
 from tests.support.images import as_bytes, changed, study, with_pixels
 from tests.support.peers import (
@@ -198,10 +197,9 @@ class Soak:
                 archived[each.SOPInstanceUID] = _digest(each)
         assert archived == {sop_uid: digest for _, sop_uid, digest in self.images.values()}
 
-        latest = (
-            "SELECT document FROM runs JOIN studies s ON s.id = study_id AND revision = revisions"
+        documents = self.node.documents(
+            "JOIN studies s ON s.id = study_id AND revision = revisions"
         )
-        documents = [read_document(each) for each in self.node.ask(latest)]
         assert Counter((x.study_uid, image) for x in documents for image in x.result.images) == (
             Counter(each[:2] for each in self.images.values())
         )

@@ -293,7 +293,7 @@ def test_a_study_whose_job_keeps_failing_fails_visibly_and_the_next_goes_on(benc
     bench.wait(0)
     bench.now += 301
     with bench.ledger.transaction() as session:
-        session.execute(text("UPDATE instances SET analysis = 'damaged' WHERE id = 1"))
+        session.execute(text("UPDATE instances SET analysis = NULL WHERE id = 1"))
     monkeypatch.setattr(coordinator, "REST_SECONDS", 0)
     monkeypatch.setattr(bench.workers, "stop", lambda: None)
     runner = coordinator.Coordinator(bench.jobs, lambda: None)

@@ -3,14 +3,16 @@ from contextlib import closing
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from pydicom import uid
 from sqlalchemy import event, text
 
 from node.errors import InputError
 from node.ledger.database import Ledger
+from node.ledger.overview import notable_studies
 from node.ledger.tables import Base
 from tests.support.bench import Bench
 from tests.support.history import EVERY_MINUTE, daily_work, lengthen
-from tests.support.images import left_cc, thumbnail
+from tests.support.images import changed, left_cc, thumbnail, with_pixels
 
 
 def test_the_migrations_build_the_tables_that_the_code_uses(bench):
@@ -75,3 +77,21 @@ def test_daily_work_reads_no_more_rows_in_a_long_ledger(tmp_path):
     short, long = dict(steps(100)), dict(steps(3000))
     assert all(short.values())
     assert {name for name in short if long[name] > 1.2 * short[name] + 10} == set()
+
+
+def test_status_lists_what_needs_attention_before_newer_studies(bench):
+    conflicted, corrected = left_cc(), left_cc()
+    bench.answer(conflicted, corrected)
+    bench.deliver()
+    bench.answer(with_pixels(conflicted, conflicted.pixel_array[::-1]))
+    bench.answer(changed(corrected, PatientID="RIGHT-ONE"))
+    bench.deliver()
+    bench.answer(thumbnail(SOPClassUID=uid.CTImageStorage))
+
+    def listed():
+        with bench.ledger.reading() as session:
+            return [each.id for each in notable_studies(session, 3)]
+
+    assert listed() == [2, 1, 3]
+    bench.keep_house(days=31)
+    assert listed() == [3, 2, 1]

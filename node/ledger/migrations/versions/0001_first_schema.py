@@ -78,7 +78,7 @@ def upgrade() -> None:
         Column("analysis_key", String),
         Column("description", Text, nullable=False),
         Column("header", LargeBinary, nullable=False),
-        Column("analysis", String),
+        Column("analysis", LargeBinary),
         sqlite_autoincrement=True,
     )
     op.create_table(
@@ -92,7 +92,7 @@ def upgrade() -> None:
         Column("is_withdrawn", Boolean, nullable=False, index=True),
         Column("is_stored", Boolean, nullable=False),
         Column("headline", String, nullable=False),
-        Column("document", String, nullable=False),
+        Column("document", LargeBinary, nullable=False),
         UniqueConstraint("study_id", "revision"),
         sqlite_autoincrement=True,
     )
