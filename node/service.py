@@ -1,5 +1,6 @@
 """The running node: a listener and some loops around one ledger."""
 
+import ctypes
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -28,6 +29,7 @@ from node.work.workers import Workers
 
 # The coordinator looks at the ledger four times a second, and waits a minute at most for it.
 STALLED_SECONDS = 90
+_M_ARENA_MAX = -8
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,12 @@ class RunningNode:
     listener: Listener
     coordinator: Coordinator
     loops: list[Loop]
+    storing: Storing
+
+    def hurry(self) -> None:
+        """Have every part look at the ledger now, even one that is waiting out an outage."""
+        for each in self.loops:
+            each.hurry() if isinstance(each, Courier) else each.wake()
 
     def faults(self) -> list[str]:
         """Name what keeps it from working."""
@@ -68,6 +76,7 @@ class RunningNode:
 @contextmanager
 def running_node(config: Config) -> Iterator[RunningNode]:
     """Run the node for the length of the block."""
+    _share_one_heap()
     spool, transfers = Spool.of(config), Transfers()
     with ExitStack() as stack:
         stack.enter_context(spool.sole_use())
@@ -94,7 +103,13 @@ def running_node(config: Config) -> Iterator[RunningNode]:
         port = listener.start()
         asking = [Scheduler(config, ledger), reprocessor]  # once C-MOVE has somewhere to go
         _start(stack, asking)
-        yield RunningNode(port, ledger, listener, coordinator, loops + asking)
+        yield RunningNode(port, ledger, listener, coordinator, loops + asking, storing)
+
+
+def _share_one_heap() -> None:
+    """Glibc gives new threads new heaps, each of which keeps tens of megabytes for good."""
+    if tune := getattr(ctypes.CDLL(None), "mallopt", None):
+        tune(_M_ARENA_MAX, 1)
 
 
 def _notaries(config: Config, ledger: Ledger) -> list[Notary]:

@@ -7,6 +7,7 @@ from node.logs import quieten_dicom_libraries
 from tests.support.bench import Bench
 from tests.support.certificates import site_certificates
 from tests.support.peers import Node, Orthanc, StallingLine
+from tests.support.web import running_console
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=40)
 settings.load_profile("seeded")
@@ -35,6 +36,13 @@ def node(tmp_path):
 @pytest.fixture
 def orthanc(tmp_path):
     yield from _ended_afterwards(Orthanc(tmp_path))
+
+
+@pytest.fixture
+def console(bench):
+    """Starts a node with its console, in this process, on the bench's ledger."""
+    with ExitStack() as stack:
+        yield lambda **settings: stack.enter_context(running_console(bench, **settings))
 
 
 @pytest.fixture

@@ -17,6 +17,7 @@ from node.cli import (
     calibrate,
     check,
     demo,
+    export,
     forget,
     importing,
     reprocess,
@@ -24,6 +25,7 @@ from node.cli import (
     serve,
     status,
     train,
+    user,
 )
 from node.errors import InputError
 
@@ -42,6 +44,7 @@ for command in (
     status.status,
     reprocess.reprocess,
     audit.audit,
+    export.export,
     forget.forget,
     backup.backup,
     backup.restore,
@@ -49,6 +52,7 @@ for command in (
     app.command()(command)
 app.add_typer(importing.app, name="import")
 app.add_typer(train.app, name="train")
+app.add_typer(user.app, name="user")
 
 
 def _print_version(is_wanted: bool) -> None:

@@ -1,5 +1,6 @@
 """`mammocad serve`."""
 
+import gc
 import logging
 import signal
 import time
@@ -12,7 +13,6 @@ log = logging.getLogger(__name__)
 
 def serve(config_file: ConfigFile = None) -> None:
     """Run the node. With no configuration: loopback only, results kept in the data folder."""
-    from node.console.monitoring import monitoring
     from node.console.server import serving
     from node.logs import start_logging
     from node.service import running_node
@@ -24,10 +24,13 @@ def serve(config_file: ConfigFile = None) -> None:
         signal.signal(number, lambda received, _: signals.append(received))
     with (
         running_node(config) as node,
-        serving(config.console, monitoring(config, node.ledger, node.faults)),
+        serving(config, node) as url,
     ):
+        gc.freeze()  # or each full collection would walk all the libraries, and stall every thread
         log.info(RESEARCH_NOTICE)
         log.info("results are kept in %(folder)s", {"folder": config.data_dir / "results"})
+        if url:
+            log.info("the console is at %(url)s", {"url": url})
         if not config.deliver:
             log.warning("this is a silent trial: no result is sent while deliver = false")
         facts = {"ae_title": config.listen.ae_title, "host": config.listen.host, "port": node.port}

@@ -33,7 +33,7 @@ def status(
             audit.record(session, Action.VIEWED, audit.user(), chosen[0], "status")
         else:
             chosen = overview.notable_studies(session, limit)
-        summaries = [overview.summary(session, each) for each in chosen]
+        summaries = overview.summaries(session, chosen)
     is_running = Spool.of(config).has_node
     if as_json:
         content = {"is_running": is_running, "problems": totals.problems, "totals": totals}

@@ -14,10 +14,9 @@ from node.config.values import (
     ResultKind,
     Seconds,
     Word,
+    is_loopback,
 )
 from processing.settings import Section
-
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class Listen(Section):
@@ -123,7 +122,7 @@ class WebDestination(Destination):
         parts = urlsplit(self.url)
         if self.username and not self.secret_file:
             raise ValueError("a username needs a secret_file with its password")
-        if self.secret_file and parts.scheme == "http" and parts.hostname not in _LOOPBACK:
+        if self.secret_file and parts.scheme == "http" and not is_loopback(parts.hostname or ""):
             raise ValueError("a secret is sent to another machine only over https")
         return self
 

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Literal, Self
 from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, IPvAnyAddress, field_validator, model_validator
 from tzlocal import get_localzone
 
 from node.config.peers import AnyDestination, Archive, Listen, Peer, Sender, Tls
 from node.config.routes import Route
 from node.config.schedules import Schedule
-from node.config.values import ListeningPort, LocalPath, Seconds, Word, nearest
+from node.config.values import ListeningPort, LocalPath, Seconds, Word, is_loopback, nearest
 from node.imaging.attributes import MOST_PIXELS
 from processing.settings import AnalysisSettings, Section
 
@@ -54,11 +54,28 @@ class Limits(Section):
 
 
 class Console(Section):
-    """Where HTTP is served."""
+    """The web console, with `/health` and `/metrics`."""
 
     host: Word = "127.0.0.1"
     port: ListeningPort | None = None
     """By default 8080, if that is free."""
+    certificate: LocalPath | None = None
+    private_key: LocalPath | None = None
+    proxy: IPvAnyAddress | None = None
+    """The address of a reverse proxy that does the TLS."""
+    idle_minutes: float = Field(default=30, gt=0)
+    session_hours: float = Field(default=12, gt=0)
+
+    @model_validator(mode="after")
+    def _is_private(self) -> Self:
+        if bool(self.certificate) != bool(self.private_key):
+            raise ValueError("give both certificate and private_key")
+        if not (is_loopback(self.host) or self.certificate or self.proxy):
+            raise ValueError(
+                "it shows patient data, so off loopback it needs certificate and private_key, "
+                "or the address of a proxy that does the TLS"
+            )
+        return self
 
 
 class Log(Section):

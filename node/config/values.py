@@ -1,6 +1,7 @@
 """The kinds of value that settings have."""
 
 import difflib
+import ipaddress
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -16,6 +17,14 @@ def nearest(word: str, valid: Iterable[str]) -> str:
     by_letters = {each.casefold(): each for each in valid}
     close = difflib.get_close_matches(word.casefold(), by_letters, n=1)
     return f"; did you mean {by_letters[close[0]]}?" if close else ""
+
+
+def is_loopback(host: str) -> bool:
+    """Whether a host is this machine, as far as can be told without asking a name server."""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 def _check_ae_title(title: str) -> str:

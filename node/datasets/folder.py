@@ -17,7 +17,11 @@ ANATOMY = ("breast", "dense", "pectoral")
 VALIDATION, FITTING = "validation", "fitting"
 """The fixed fifth of `train`'s patients that no model is fitted to, and the rest of `train`."""
 
-_IMAGE_COLUMNS = ("study", "laterality", "split", "density", "findings", "malignant", "reader")
+MARKS_IN_VIEW = "marks_in_view"
+_IMAGE_COLUMNS = (
+    *("study", "laterality", "split", "density", "findings", "malignant", "reader"),
+    MARKS_IN_VIEW,
+)
 _LESION_COLUMNS = ("malignant", "mask", "description", "reader")
 
 
@@ -32,6 +36,8 @@ class LabelledImage:
     truth: Truth
     anatomy: Mapping[str, Mapping[str, Path]]
     """Mask files by part of the anatomy, then by reader."""
+    had_marks_in_view: bool = False
+    """Whether a reader labelled it while seeing the CAD's marks."""
 
 
 def read_folder(folder: Path, split: str | None = None) -> list[LabelledImage]:
@@ -96,4 +102,6 @@ def _image(
         part: {reader_of(r): files.find(r, f"{part}_mask") for r in rows if r.text(f"{part}_mask")}
         for part in ANATOMY
     }
-    return LabelledImage(path, first.text("file"), first.text("split").casefold(), truth, anatomy)
+    is_prompted = any(row.flag(MARKS_IN_VIEW) for row in rows)
+    name, split = first.text("file"), first.text("split").casefold()
+    return LabelledImage(path, name, split, truth, anatomy, is_prompted)

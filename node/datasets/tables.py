@@ -2,6 +2,7 @@
 
 import csv
 import difflib
+import io
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -96,16 +97,20 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
         raise InputError(f"{path}: {error.strerror}") from error
 
 
+def as_csv(rows: Sequence[Mapping[str, object]], columns: Sequence[str] = ()) -> bytes:
+    """Return a table in which no text can be taken for a formula."""
+    text = io.StringIO()
+    writer = csv.DictWriter(text, columns or list(dict.fromkeys(c for row in rows for c in row)))
+    writer.writeheader()
+    writer.writerows({column: _inert(value) for column, value in row.items()} for row in rows)
+    return text.getvalue().encode()
+
+
 def write_table(
     path: Path, rows: Sequence[Mapping[str, object]], columns: Sequence[str] = ()
 ) -> None:
-    """Write a table in which no text can be taken for a formula."""
-    with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.DictWriter(
-            file, columns or list(dict.fromkeys(c for row in rows for c in row))
-        )
-        writer.writeheader()
-        writer.writerows({column: _inert(value) for column, value in row.items()} for row in rows)
+    """Write one."""
+    path.write_bytes(as_csv(rows, columns))
 
 
 def _inert(value: object) -> object:

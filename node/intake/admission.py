@@ -11,7 +11,6 @@ from pathlib import Path
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from node.config.peers import Sender
 from node.config.root import Config
 from node.errors import InputError
 from node.intake import forwarding, repeats
@@ -44,12 +43,12 @@ class Admission:
 
     def admit(self, received: Path, caller: Caller) -> int:
         """Put the file and its rows on disk, and return its study's number."""
-        description, header = vetted(self.config, received, caller.sender)
+        description, header = vetted(self.config, received, caller)
         is_retrieved = caller.is_archive and self._is_asked_for(description.study_uid)
         if not (is_retrieved or caller.may_store):
             raise UnaskedError
         arrival = Arrival(caller.sender.ae_title, caller.called, description.attributes)
-        forwards = [] if is_retrieved else forwards_of(self.config, arrival)
+        forwards = [] if is_retrieved or caller.is_user else forwards_of(self.config, arrival)
         instance = self._instance(description, header, arrival)
         if description.acquisition or forwards:
             with received.open("rb") as file:
@@ -59,6 +58,7 @@ class Admission:
         copy = self.spool.keep(received, forward_name(received)) if forwards else None
         with self.ledger.transaction() as session:
             study = lookup.entered(session, description.study_uid)
+            study.is_upload |= caller.is_user
             self._restart_wait(study, caller)
             if is_new := self._enter(session, study, instance):
                 self._react(study, instance, None if is_retrieved else arrival)
@@ -116,8 +116,8 @@ class Admission:
         description, is_open = instance.description, study.state is StudyState.OPEN
         if description.is_mammogram:
             study.is_old = is_old(self.config, description, self.clock())
-            study.accession = description.accession or study.accession
-            study.study_date = description.study_date or study.study_date
+            if not study.search_text:
+                study.label([description])
         if description.is_mammogram and pushed:
             named = route_of(self.config, [pushed]).priority or "normal"
             priority = Priority.BACKGROUND if study.is_old else Priority[named.upper()]
@@ -127,16 +127,18 @@ class Admission:
         if not (repeats.reject(study, description.rejected_uids) or is_news):
             return
         if pushed and study.request and study.request.sending is not Sending.ALWAYS:
+            study.request.reason = ""
             study.close(StudyState.CLOSED)  # what a sender adds is answered and sent as usual
         if pushed or study.request:  # else it waits for the next attempt to retrieve it all
             study.reopen()
 
 
-def vetted(config: Config, received: Path, sender: Sender) -> tuple[Description, bytes]:
+def vetted(config: Config, received: Path, caller: Caller) -> tuple[Description, bytes]:
     """Describe a sender's object, or raise `InputError` with why it is refused."""
     if inflates_beyond(received, config.limits.object_megabytes * MEGABYTE):
         raise InputError(f"the object is larger than {config.limits.object_megabytes:g} MB")
-    policy = Policy(config.studies.synthetic_descriptions, sender.secondary_capture)
+    synthetic = config.studies.synthetic_descriptions
+    policy = Policy(synthetic, caller.sender.secondary_capture, is_chosen_by_user=caller.is_user)
     description, header = describe(received, policy)
     megapixels = config.limits.image_megapixels
     if not description.exclusion and description.pixel_count > megapixels * 1e6:

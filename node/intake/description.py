@@ -64,6 +64,13 @@ class Description:
         return self.exclusion is None or self.exclusion.is_mammogram
 
     @property
+    def shown_name(self) -> str:
+        """The patient's name as people write it: the family name, a comma, and the rest."""
+        group = next(filter(None, self.attributes.get("PatientName", "").split("=")), "")
+        family, _, rest = group.partition("^")
+        return ", ".join(filter(None, [family.strip(), " ".join(rest.replace("^", " ").split())]))
+
+    @property
     def is_raw(self) -> bool:
         """Whether it is an image FOR PROCESSING."""
         return bool(self.acquisition and self.acquisition.is_raw)

@@ -31,11 +31,18 @@ class Caller:
     may_store: bool = True
     """False for a PACS that is let in only to answer the node's own requests."""
     is_archive: bool = False
+    user: str = ""
+    """Who uploads, if it is not a DICOM node."""
+
+    @property
+    def is_user(self) -> bool:
+        """Whether it is a person at the console."""
+        return bool(self.user)
 
     @property
     def name(self) -> str:
         """For the audit trail."""
-        return f"{self.sender.ae_title} at {self.address}"
+        return f"{self.user or self.sender.ae_title} at {self.address}"
 
 
 def find_caller(config: Config, calling: str, address: str, called: str) -> Caller | None:

@@ -54,6 +54,7 @@ def settle(session: Session, spool: Spool, known: Instance, repeat: Instance) ->
             repeat.study.reopen()
     else:
         known.standing, repeat.standing = Standing.REPLACED, Standing.CURRENT
+        repeat.is_tallied = known.is_tallied
         if verdict is Repeat.CORRECTION:
             _withdraw_results(known.study, [known.sop_uid])
         _reopen_for_more(known.study, repeat.study)

@@ -43,6 +43,11 @@ class Spool:
         return shutil.disk_usage(self.data_dir).free
 
     @property
+    def total_bytes(self) -> int:
+        """The size of the disk."""
+        return shutil.disk_usage(self.data_dir).total
+
+    @property
     def is_full(self) -> bool:
         """Whether the disk is down to its reserve."""
         return self.free_bytes < self.reserve_bytes

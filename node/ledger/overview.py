@@ -4,11 +4,13 @@ Each query reads only what is unfinished or recent, so none slows down as the le
 """
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Literal
 
 from sqlalchemy import func, select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, selectinload
 
 from node.config.cron import cron_trigger
 from node.config.root import Config
@@ -28,15 +30,6 @@ from node.ledger.states import (
 )
 from node.ledger.tables import Delivery, Instance, Outage, Request, Run, Study, Tally, Timetable
 
-_RELEASE = "; `mammocad reprocess {study}` releases it"
-WHY_WITHHELD = {
-    Withholding.SILENT: "it was made while deliver = false",
-    Withholding.OLD: "it is older than max_age_days" + _RELEASE,
-    Withholding.UNADDRESSED: "no destination is to get it",
-    Withholding.UNWANTED: "it was reprocessed without delivery" + _RELEASE,
-    Withholding.UNCONFIRMED: "the archive did not confirm the patient",
-    Withholding.SUPERFLUOUS: "the result that was sent before stands" + _RELEASE,
-}
 TROUBLED = (StudyState.FAILED, StudyState.HELD, StudyState.INCOMPLETE)
 
 
@@ -64,6 +57,14 @@ class Timing:
 
 
 @dataclass(frozen=True)
+class Health:
+    """`failing` if studies cannot be taken or worked on, `degraded` if a person is needed."""
+
+    status: Literal["ok", "degraded", "failing"]
+    problems: list[str]
+
+
+@dataclass(frozen=True)
 class Totals:
     """The node as a whole."""
 
@@ -88,6 +89,12 @@ class Totals:
             found += [f"{queue.name}: {queue.objects[x]} {x}" for x in lost if x in queue.objects]
         return found
 
+    def health(self, faults: list[str]) -> Health:
+        """Sum it up, with the faults that only the running node knows of."""
+        if faults or self.is_full:
+            return Health("failing", faults + self.problems)
+        return Health("degraded" if self.problems else "ok", self.problems)
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -111,7 +118,7 @@ class Summary:
     last_object_at: datetime | None
     revision: int | None
     headline: str
-    withheld: str
+    withheld: Withholding | None
     reprocessing: str
     set_aside: dict[str, int]
     """How many objects, by reason."""
@@ -131,7 +138,7 @@ def totals(session: Session, config: Config) -> Totals:
     queues = []
     for name, objects in counts.items():
         outage = outages.get(name) if DeliveryState.PENDING in objects else None
-        since = _moment(outage.since) if outage else None
+        since = moment(outage.since) if outage else None
         queues.append(
             Queue(name, name in configured, objects, outage.reason if outage else "", since)
         )
@@ -172,18 +179,25 @@ def notable_studies(session: Session, limit: int) -> list[Study]:
     return list(dict.fromkeys([*notable, *latest]))[:limit]
 
 
-def summary(session: Session, study: Study) -> Summary:
-    """Say where a study is."""
+def summaries(session: Session, studies: Sequence[Study]) -> list[Summary]:
+    """Say where each of some studies is."""
+    parts = map(selectinload, (Study.instances, Study.runs, Study.deliveries))
+    session.scalars(select(Study).where(Study.id.in_(x.id for x in studies)).options(*parts)).all()
+    outages = _outages(session)
+    return [_summary(session, each, outages) for each in studies]
+
+
+def _summary(session: Session, study: Study, outages: dict[str, Outage]) -> Summary:
     run = study.current_run
     return Summary(
         number=study.id,
         uid=study.uid,
         state=study.state,
         reason=study.reason,
-        last_object_at=_moment(study.last_object_at) if study.last_object_at else None,
+        last_object_at=moment(study.last_object_at) if study.last_object_at else None,
         revision=run.revision if run else None,
         headline=run.headline if run else "",
-        withheld=WHY_WITHHELD[run.withheld].format(study=study.id) if run and run.withheld else "",
+        withheld=run.withheld if run else None,
         reprocessing=_reprocessing(session, study),
         set_aside=dict(Counter(reason for _, reason in study.selection.set_aside)),
         conflicts=[
@@ -191,7 +205,7 @@ def summary(session: Session, study: Study) -> Summary:
             for each in study.instances
             if each.standing is Standing.CONFLICT
         ],
-        deliveries=_batches(study, _outages(session)),
+        deliveries=_batches(study, outages),
         to_remove=[
             f"{each.destination}: {each.kind} {each.sop_uid}"
             for each in study.deliveries
@@ -223,9 +237,9 @@ def _batches(study: Study, outages: dict[str, Outage]) -> list[Batch]:
 
 def _reprocessing(session: Session, study: Study) -> str:
     request = next(reversed(lookup.requests_for(session, study.uid)), None)
-    if request is None or (
-        request.state is RequestState.DONE and request.reason in ("", study.reason)
-    ):
+    if request is None or study.state is StudyState.FORGOTTEN:
+        return ""
+    if request.state is RequestState.DONE and not request.reason:
         return ""
     return request.state + (f": {request.reason}" if request.reason else "")
 
@@ -242,5 +256,6 @@ def _outages(session: Session) -> dict[str, Outage]:
     return {each.destination: each for each in session.scalars(select(Outage))}
 
 
-def _moment(seconds: float) -> datetime:
+def moment(seconds: float) -> datetime:
+    """Return one of the ledger's times, to the second."""
     return datetime.fromtimestamp(round(seconds), UTC)

@@ -46,6 +46,7 @@ class Withholding(StrEnum):
     UNADDRESSED = "unaddressed"
     UNWANTED = "unwanted"
     UNCONFIRMED = "unconfirmed"
+    UPLOADED = "uploaded"
     SUPERFLUOUS = "superfluous"
     """An earlier result was sent, and stands."""
 
@@ -89,6 +90,21 @@ class RequestState(StrEnum):
 UNFINISHED = (RequestState.WAITING, RequestState.FETCHING, RequestState.RUNNING)
 
 
+class Role(StrEnum):
+    """What a user of the console may do."""
+
+    VIEWER = "viewer"
+    ADMINISTRATOR = "administrator"
+
+
+class Say(StrEnum):
+    """What a reader says of a place in an image."""
+
+    AGREE = "agree"
+    DISAGREE = "disagree"
+    MISSED = "missed"
+
+
 class Action(StrEnum):
     """What the audit trail records."""
 
@@ -100,5 +116,10 @@ class Action(StrEnum):
     REQUESTED = "requested"
     DELETED = "deleted"
     FORGOTTEN = "forgotten"
+    JUDGED = "judged"
+    EXPORTED = "exported"
+    LOGGED_IN = "logged-in"
+    REFUSED = "refused"
+    ACCOUNT = "account"
     BACKED_UP = "backed-up"
     RESTORED = "restored"

@@ -3,81 +3,52 @@
 Long columns come last: SQLite reads through them to reach any that follow.
 """
 
-import zlib
+import re
+import unicodedata
+from collections.abc import Sequence
 from datetime import date
-from enum import StrEnum
-from typing import Any
 
-from pydantic import TypeAdapter
 from sqlalchemy import (
-    Dialect,
-    Enum,
+    JSON,
     ForeignKey,
     Index,
-    LargeBinary,
-    Text,
-    TypeDecorator,
     UniqueConstraint,
     text,
 )
-from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
+from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from node.intake.description import Description
 from node.intake.selection import Selection, as_conflict, select
 from node.intake.spool import picture_name, results_folder
+from node.ledger.columns import Base, Deflated
 from node.ledger.states import (
     OUTSTANDING,
     Action,
     DeliveryState,
     Priority,
     RequestState,
+    Role,
+    Say,
     Sending,
     Standing,
     StudyState,
     Withholding,
 )
+from node.reports.picture import Placement
 
 FORWARDED = "forwarded object"
+# What is not known must not sort as low.
+NO_RESULT_DUE, UNKNOWN_SUSPICION = -1.0, 2.0
 # A job may outlive its row, and must not find another patient's under the same number.
 _NUMBERS_NEVER_RECUR = {"sqlite_autoincrement": True}
 
 
-class _DescriptionJson(TypeDecorator[Description]):
-    impl = Text
-    cache_ok = True
-    adapter = TypeAdapter(Description)
-
-    def process_bind_param(self, value: Description | None, dialect: Dialect) -> str | None:
-        return self.adapter.dump_json(value).decode() if value else None
-
-    def process_result_value(self, value: Any, dialect: Dialect) -> Description | None:
-        return self.adapter.validate_json(value) if value else None
-
-
-class _Deflated(TypeDecorator[bytes]):
-    """A study's JSON, with all its trials, would otherwise take megabytes for good."""
-
-    impl = LargeBinary
-    cache_ok = True
-
-    def process_bind_param(self, value: bytes | None, dialect: Dialect) -> bytes | None:
-        return zlib.compress(value, level=3) if value else None
-
-    def process_result_value(self, value: Any, dialect: Dialect) -> bytes | None:
-        return zlib.decompress(value) if value else None
-
-
-class Base(DeclarativeBase):
-    """Every table has an integer key."""
-
-    type_annotation_map = {  # noqa: RUF012
-        StrEnum: Enum(
-            StrEnum, native_enum=False, length=16, values_callable=lambda kind: list(map(str, kind))
-        ),
-        Description: _DescriptionJson,
-    }
-
-    id: Mapped[int] = mapped_column(primary_key=True, sort_order=-1)
+def searchable(words: str) -> str:
+    """Return text without case, accents and the punctuation of names."""
+    letters = unicodedata.normalize("NFKD", words.casefold())
+    return re.sub(
+        r"[\s^,=]+", " ", "".join(x for x in letters if not unicodedata.combining(x))
+    ).strip()
 
 
 class Study(Base):
@@ -92,6 +63,15 @@ class Study(Base):
     uid: Mapped[str] = mapped_column(unique=True)
     accession: Mapped[str] = mapped_column(index=True, default="")
     study_date: Mapped[date | None] = mapped_column(index=True)
+    patient_name: Mapped[str] = mapped_column(default="")
+    patient_id: Mapped[str] = mapped_column(default="")
+    search_text: Mapped[str] = mapped_column(default="")
+    score: Mapped[float | None]
+    marks: Mapped[int | None]
+    density: Mapped[str] = mapped_column(default="")
+    rank: Mapped[float] = mapped_column(index=True, default=NO_RESULT_DUE)
+    """Its place when sorted by suspicion."""
+    is_upload: Mapped[bool] = mapped_column(index=True, default=False)
     state: Mapped[StudyState] = mapped_column(index=True, default=StudyState.CLOSED)
     reason: Mapped[str] = mapped_column(default="")
     priority: Mapped[int] = mapped_column(default=Priority.NORMAL)
@@ -123,6 +103,7 @@ class Study(Base):
     deliveries: Mapped[list["Delivery"]] = relationship(
         back_populates="study", order_by="Delivery.id"
     )
+    readings: Mapped[list["Reading"]] = relationship(back_populates="study", order_by="Reading.id")
 
     @property
     def current(self) -> dict[str, "Instance"]:
@@ -168,18 +149,31 @@ class Study(Base):
             *(x.file for x in self.deliveries if x.kind == FORWARDED and x.state in OUTSTANDING),
         }
 
+    def label(self, mammograms: Sequence[Description]) -> None:
+        """Take from its images what lists show and search by. Some may leave a value blank."""
+        self.accession = next((x.accession for x in mammograms if x.accession), "")
+        self.study_date = next((x.study_date for x in mammograms if x.study_date), None)
+        self.patient_id = " / ".join(dict.fromkeys(x.patient.id for x in mammograms))
+        names = {x.patient.name: x.shown_name for x in mammograms if x.shown_name}
+        self.patient_name = " / ".join(names.values())
+        self.search_text = searchable(f"{self.patient_name} {self.patient_id} {self.accession}")
+
     def reopen(self) -> None:
         """Have it answered again."""
+        self.score, self.marks, self.density, self.rank = None, None, "", UNKNOWN_SUSPICION
         self.state, self.reason, self.idle_until = StudyState.OPEN, "", 0
         self.changes += 1
 
     def close(self, state: StudyState, reason: str = "") -> None:
         """Leave it until something happens to it, and end the request that it was open for."""
         self.state, self.reason = state, reason
+        if state in (StudyState.CLOSED, StudyState.SKIPPED, StudyState.FORGOTTEN):
+            self.score, self.marks, self.density, self.rank = None, None, "", NO_RESULT_DUE
         if self.request:
             has_failed = state in (StudyState.FAILED, StudyState.HELD)
             self.request.state = RequestState.FAILED if has_failed else RequestState.DONE
-            self.request.reason, self.request = self.request.reason or reason, None
+            self.request.reason = reason if has_failed else self.request.reason
+            self.request = None
 
 
 class Instance(Base):
@@ -200,9 +194,13 @@ class Instance(Base):
     file_digest: Mapped[str | None]
     pixel_digest: Mapped[str | None]
     analysis_key: Mapped[str | None]
+    is_tallied: Mapped[bool] = mapped_column(default=False)
+    """Whether its device's figures count it."""
+    placement: Mapped[Placement | None]
+    """Of its picture."""
     description: Mapped[Description]
     header: Mapped[bytes] = mapped_column(deferred=True)
-    analysis: Mapped[bytes | None] = mapped_column(_Deflated, deferred=True)
+    analysis: Mapped[bytes | None] = mapped_column(Deflated, deferred=True)
 
     study: Mapped[Study] = relationship(back_populates="instances")
 
@@ -217,11 +215,13 @@ class Run(Base):
     revision: Mapped[int]
     key: Mapped[str]
     created_at: Mapped[float]
+    answer_seconds: Mapped[float | None]
+    """Since the study's last object; None if it was reprocessed or uploaded."""
     withheld: Mapped[Withholding | None]
     is_withdrawn: Mapped[bool] = mapped_column(index=True, default=False)
     is_stored: Mapped[bool] = mapped_column(default=True)
     headline: Mapped[str]
-    document: Mapped[bytes] = mapped_column(_Deflated, deferred=True)
+    document: Mapped[bytes] = mapped_column(Deflated, deferred=True)
 
     study: Mapped[Study] = relationship(back_populates="runs")
     deliveries: Mapped[list["Delivery"]] = relationship(
@@ -322,6 +322,71 @@ class Timetable(Base):
     started_at: Mapped[float] = mapped_column(default=0.0)
     """When it last began a study."""
     outcome: Mapped[str] = mapped_column(default="")
+
+
+class Reading(Base):
+    """What one user has said of a study."""
+
+    __tablename__ = "readings"
+    __table_args__ = (UniqueConstraint("study_id", "reader"),)
+
+    study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"))
+    reader: Mapped[str]
+    revision: Mapped[int]
+    """Of the result that was last in view."""
+    images: Mapped[list[str]] = mapped_column(JSON)
+    """The UIDs of those that it searched."""
+    is_finished: Mapped[bool] = mapped_column(default=False)
+    """The reader has seen nothing else."""
+    density: Mapped[str] = mapped_column(default="")
+    asymmetry: Mapped[list[str]] = mapped_column(JSON, default=list)
+    """The comparison of the sides at that density, in words."""
+
+    study: Mapped[Study] = relationship(back_populates="readings")
+    opinions: Mapped[list["Opinion"]] = relationship(
+        cascade="all, delete-orphan", order_by="Opinion.id"
+    )
+
+
+class Opinion(Base):
+    """A reader's say on a mark, or a mark of their own."""
+
+    __tablename__ = "opinions"
+    __table_args__ = _NUMBERS_NEVER_RECUR
+
+    reading_id: Mapped[int] = mapped_column(ForeignKey("readings.id"), index=True)
+    sop_uid: Mapped[str]
+    finding: Mapped[str | None]
+    kind: Mapped[str]
+    say: Mapped[Say]
+    box: Mapped[list[float]] = mapped_column(JSON)
+    """Two corners, in the image's own pixels."""
+
+
+class DeviceWeek(Base):
+    """The sums over one device's images of one week. They outlive the studies."""
+
+    __tablename__ = "device_weeks"
+    __table_args__ = (UniqueConstraint("device", "monday"),)
+
+    device: Mapped[str]
+    model: Mapped[str]
+    monday: Mapped[date]
+    images: Mapped[int]
+    marks: Mapped[int]
+    densities: Mapped[list[int]] = mapped_column(JSON)
+    noise_sums: Mapped[list[float]] = mapped_column(JSON)
+    noise_counts: Mapped[list[int]] = mapped_column(JSON)
+
+
+class User(Base):
+    """Someone who may log in to the console."""
+
+    __tablename__ = "users"
+
+    name: Mapped[str] = mapped_column(unique=True)
+    role: Mapped[Role]
+    password_hash: Mapped[str]
 
 
 class Event(Base):

@@ -76,6 +76,11 @@ class Courier(Loop):
                     mark_delivered(session, each)
         super().start()
 
+    def hurry(self) -> None:
+        """End a pause: someone says that the destination is back."""
+        self._outages, self._paused_until = 0, 0.0
+        self.wake()
+
     def step(self) -> bool:
         """Send the next batch, unless the destination is being given a rest."""
         if self._clock() < self._paused_until or not (batch := self._next_batch()):

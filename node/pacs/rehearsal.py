@@ -12,6 +12,7 @@ from node.config.values import nearest
 from node.errors import InputError
 from node.intake.admission import is_old, vetted
 from node.intake.description import Description
+from node.intake.negotiation import Caller
 from node.pacs.routing import Arrival, addressees, forwards_of, route_of, settings_of
 
 
@@ -27,7 +28,7 @@ def rehearse(config: Config, path: Path, calling: str | None, called: str | None
     for sender in _senders(config, calling):
         yield f"{path}, from {sender.ae_title} to {called}"
         try:
-            description, _ = vetted(config, path, sender)
+            description, _ = vetted(config, path, Caller(sender, sender.host, called))
         except InputError as error:
             yield f"  refused: {error}"
             continue

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from processing.images import Floats, Mammogram, transform
+from processing.images import Floats, Mammogram, Pixels, transform
 from processing.outlines import Affine, widened
 from processing.records import Finding, Point
 
@@ -24,6 +24,8 @@ class Placement:
 
     from_source: Affine
     spacing_mm: float
+    size_px: tuple[int, int]
+    """Width and height."""
 
     def place(self, points: Sequence[Point] | Floats) -> Floats:
         """Move source (column, row) positions into the picture."""
@@ -48,15 +50,19 @@ class Picture:
 def make_picture(mammogram: Mammogram, laterality: str) -> Picture:
     """Reduce a mammogram so that its longer side has `PICTURE_HEIGHT_PX` pixels."""
     spacing_mm = max(mammogram.size_mm) / PICTURE_HEIGHT_PX
-    grey = cv2.convertScaleAbs(mammogram.resampled(spacing_mm), alpha=255)
+    pixels, placement = hung(mammogram, laterality, spacing_mm)
+    return Picture(as_png(np.asarray(cv2.convertScaleAbs(pixels, alpha=255), np.uint8)), placement)
+
+
+def hung(mammogram: Mammogram, laterality: str, spacing_mm: float) -> tuple[Pixels, Placement]:
+    """Return a mammogram in square pixels, the way round that a reader expects."""
+    grey = mammogram.resampled(spacing_mm)
     from_source = cv2.invertAffineTransform(mammogram.source_from_mm) / spacing_mm
     if laterality == "R":
-        grey = cv2.flip(grey, 1)
+        grey = np.asarray(cv2.flip(grey, 1), np.float32)
         from_source[0] = [0, 0, grey.shape[1]] - from_source[0]
     (a, b, c), (d, e, f) = from_source.tolist()
-    return Picture(
-        as_png(np.asarray(grey, np.uint8)), Placement(((a, b, c), (d, e, f)), spacing_mm)
-    )
+    return grey, Placement(((a, b, c), (d, e, f)), spacing_mm, (grey.shape[1], grey.shape[0]))
 
 
 def as_png(pixels: Grey) -> bytes:

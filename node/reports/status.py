@@ -4,7 +4,24 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime, tzinfo
 
 from node.ledger.overview import Summary, Totals
-from node.ledger.states import StudyState
+from node.ledger.states import StudyState, Withholding
+
+WHY_WITHHELD = {
+    Withholding.SILENT: "it was made while deliver = false",
+    Withholding.OLD: "it is older than max_age_days",
+    Withholding.UNADDRESSED: "no destination is to get it",
+    Withholding.UNWANTED: "it was reprocessed without delivery",
+    Withholding.UNCONFIRMED: "the archive did not confirm the patient",
+    Withholding.UPLOADED: "it was uploaded to try the CAD",
+    Withholding.SUPERFLUOUS: "the result that was sent before stands",
+}
+RELEASABLE = (Withholding.OLD, Withholding.UNWANTED, Withholding.SUPERFLUOUS)
+
+
+def why_withheld(reason: Withholding, study_id: int) -> str:
+    """Say why a result is not sent, and how it could be."""
+    remedy = f"; `mammocad reprocess {study_id}` releases it"
+    return WHY_WITHHELD[reason] + remedy * (reason in RELEASABLE)
 
 
 def totals_lines(totals: Totals, zone: tzinfo) -> Iterator[str]:
@@ -40,7 +57,7 @@ def _details(study: Summary) -> Iterator[str]:
     elif study.state is StudyState.CLOSED and not study.reprocessing:
         yield "no mammogram, so no result"
     if study.withheld:
-        yield f"not sent: {study.withheld}"
+        yield f"not sent: {why_withheld(study.withheld, study.number)}"
     if study.reprocessing:
         yield f"reprocessing {study.reprocessing}"
     yield from (f"{count} set aside: {reason}" for reason, count in study.set_aside.items())

@@ -130,7 +130,7 @@ def image_lines(image: ImageResult) -> list[str]:
     if not lines and not image.failures:
         done = [KINDS[each.kind].plural for each in image.outcomes if each.status is Status.DONE]
         lines.append("no marks" + f" for {' or '.join(done)}" * (len(done) < len(image.outcomes)))
-    return _caveats(image) + lines
+    return caveats(image) + lines
 
 
 def explanation_lines(image: ImageResult) -> list[str]:
@@ -145,7 +145,7 @@ def gaps(document: Document, besides_uid: str = "") -> list[str]:
         f"{document.images[sop_uid].label}: {caveat}"
         for sop_uid, image in document.result.images.items()
         if sop_uid != besides_uid
-        for caveat in _caveats(image)
+        for caveat in caveats(image)
     ]
     return lines + set_aside_lines(document)
 
@@ -220,7 +220,8 @@ def _category(density: Density) -> str:
     return density.category + f", {BORDERLINE}" * density.grade.is_borderline
 
 
-def _caveats(image: ImageResult) -> list[str]:
+def caveats(image: ImageResult) -> list[str]:
+    """Return what was not searched in one image, or not in full."""
     failures = [limit_text(each) for each in image.outcomes if each.reason]
     if image.anatomy_failure:
         failures.append(f"NOT ANALYSED for anatomy and density: {image.anatomy_failure}")

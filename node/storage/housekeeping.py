@@ -1,6 +1,5 @@
 """Deletes what may go: by age, by size, and when the disk runs low."""
 
-import ctypes
 import logging
 import math
 import time
@@ -25,7 +24,7 @@ log = logging.getLogger(__name__)
 
 FILES_LOCK = "files"
 """Held while files are deleted, and by a backup so that none is."""
-ROUND_SECONDS = 30
+ROUND_SECONDS = 60
 # Far longer than any object can take from its last byte to its rows.
 ADMISSION_SECONDS = 3600
 AT_A_TIME = 50
@@ -42,12 +41,6 @@ def empty_trash(ledger: Ledger, spool: Spool, *, waits: bool) -> None:
         if rows:
             with ledger.transaction() as session:
                 session.execute(delete(Trash).where(Trash.id <= rows[-1].id))
-
-
-def _return_memory() -> None:
-    """Glibc keeps what each association's thread has freed, so the node would seem to grow."""
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
 
 
 class Housekeeper(Loop):
@@ -86,7 +79,6 @@ class Housekeeper(Loop):
             self._sweep(idle_seconds=self._config.limits.idle_seconds + ADMISSION_SECONDS)
             if self._by_age() or self._by_size() or self._erase_records():
                 return True
-            _return_memory()
             self._next_round_at = self._clock() + (5 if self._was_full else ROUND_SECONDS)
         return has_more
 
@@ -124,12 +116,14 @@ class Housekeeper(Loop):
         return excess_bytes > 0 and self._drop(oldest, "to make room", excess_bytes)
 
     def _erase_records(self) -> bool:
-        if (days := self._config.studies.record_days) is None:
-            return False
-        return self._for_each(
-            retention.lapsed(self._days_ago(days)),
-            lambda session, study: retention.forget(session, study, f"{audit.NODE}, record_days"),
-        )
+        def forget(session: Session, study: Study) -> None:
+            retention.forget(session, study, audit.NODE)
+
+        rules = self._config.studies
+        queries = [retention.old_uploads(self._days_ago(max(rules.retain_days, 1)))]
+        if rules.record_days:
+            queries.append(retention.lapsed(self._days_ago(rules.record_days)))
+        return any(self._for_each(each, forget) for each in queries)
 
     def _expendable(self, before: float) -> Select[Study]:
         days = self._config.studies.withheld_days

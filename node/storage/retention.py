@@ -17,9 +17,10 @@ from node.ledger.states import (
     StudyState,
     Withholding,
 )
-from node.ledger.tables import FORWARDED, Delivery, Instance, Request, Run, Study, Trash
+from node.ledger.tables import FORWARDED, Delivery, Instance, Reading, Request, Run, Study, Trash
 
 _FINISHED = (StudyState.CLOSED, StudyState.INCOMPLETE, StudyState.SKIPPED)
+_IS_LABELLED = exists().where(Reading.study_id == Study.id)  # an export needs its images
 
 
 def expendable(before: float, withheld_before: float | None) -> Select[Study]:
@@ -34,7 +35,7 @@ def expendable(before: float, withheld_before: float | None) -> Select[Study]:
     return (
         select(Study)
         .where(text("stored_bytes > 0"), Study.last_object_at < before)  # as its index has it
-        .where(_is_at_rest(), is_sent | is_given_up)
+        .where(_is_at_rest(), ~_IS_LABELLED, is_sent | is_given_up)
         .order_by(Study.last_object_at)
     )
 
@@ -44,6 +45,13 @@ def lapsed(before: float) -> Select[Study]:
     return select(Study).where(
         Study.stored_bytes == 0, Study.last_object_at.between(1, before), _is_at_rest()
     )
+
+
+def old_uploads(before: float) -> Select[Study]:
+    """The files that users tried before a time. Nothing of them is owed to anyone."""
+    is_over = unindexed(Study.state) != StudyState.OPEN
+    is_old = Study.last_object_at + 0 < before
+    return select(Study).where(Study.is_upload.is_(True), is_old, is_over, ~_IS_LABELLED)
 
 
 def drop_files(session: Session, study: Study, why: str) -> None:
@@ -73,13 +81,16 @@ def forget(session: Session, study: Study, actor: str, *, is_forced: bool = Fals
         study.revisions += 1
         session.add(Trash(name=results_folder(study.uid, study.revisions)))
     _free_namesakes(session, study)
+    for reading in study.readings:
+        session.delete(reading)
     for table in (Delivery, Run, Instance):
         session.execute(delete(table).where(table.study_id == study.id))
     for request in lookup.requests_for(session, study.uid):
         if request.state in UNFINISHED:
             request.state, request.reason = RequestState.DONE, "forgotten"
     study.request, study.changes, study.is_partial = None, study.changes + 1, False
-    study.accession, study.study_date, study.is_old, study.is_released = "", None, False, False
+    study.is_old = study.is_released = study.is_upload = False
+    study.label([])
     study.last_object_at, study.stored_bytes, study.settings_key = 0, 0, None
     study.close(StudyState.FORGOTTEN)
 

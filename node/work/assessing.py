@@ -196,6 +196,8 @@ def _counts(cohort: Cohort, cases: Sequence[Case], reports: Sequence[ImageReport
         patients=len({case.truth.patient for case in cases}),
         repeated=len(pictures) - len(set(pictures)),
         outvoted_marks=sum(case.truth.outvoted_marks for case in cases),
+        with_marks_in_view=sum(each.image.had_marks_in_view for each in cohort.members),
+        devices=dict(Counter(case.device for case in cases)),
         left_out_reasons=dict(Counter(reason for _, reason in cohort.left_out)),
         failure_reasons=dict(failed),
         limits=dict(Counter(limit for case in cases for limit in _limits(case))),

@@ -11,7 +11,7 @@ from node.config.routes import Route
 from node.config.values import ResultKind
 from node.ledger.states import OUTSTANDING, DeliveryState, Sending, Withholding
 from node.ledger.tables import Delivery, Request, Run, Study
-from node.pacs.routing import Arrival, addressees, route_of
+from node.pacs.routing import DEFAULT_ROUTE, Arrival, addressees, route_of
 from node.results.document import Document, read_document
 from processing.records import Finding
 
@@ -20,6 +20,8 @@ Addressees = Mapping[str, tuple[ResultKind, ...]]
 
 def study_route(config: Config, study: Study) -> Route:
     """Return the rule that a study meets under the present configuration."""
+    if study.is_upload:
+        return DEFAULT_ROUTE
     current = study.current
     images = (current[each.sop_uid] for each in study.selection.mammograms)
     return route_of(
@@ -86,6 +88,8 @@ def _queue(run: Run, document: Document, wanted: Addressees, now: float) -> None
 
 
 def _withholding(config: Config, study: Study, document: Document) -> Withholding | None:
+    if study.is_upload:
+        return Withholding.UPLOADED
     request, earlier = study.request, study.runs[:-1]
     standing = next((x for x in earlier[::-1] if not (x.withheld or x.is_withdrawn)), None)
     if request and standing and not _replaces(request, read_document(standing.document), document):

@@ -3,10 +3,9 @@
 import logging
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 
-from pydantic import TypeAdapter
 from sqlalchemy.orm import Session
 
 from node import durable, metrics
@@ -14,38 +13,25 @@ from node.config.root import Config
 from node.intake import repeats
 from node.intake.completion import Transfers, is_complete
 from node.intake.spool import Spool, picture_name, results_folder
-from node.ledger import audit
+from node.ledger import audit, devices
 from node.ledger.database import Ledger
-from node.ledger.overview import WHY_WITHHELD
 from node.ledger.states import Action, StudyState
-from node.ledger.tables import Instance, Run, Study, Trash
+from node.ledger.tables import UNKNOWN_SUSPICION, Instance, Run, Study, Trash
 from node.pacs.routing import settings_of
-from node.reports.picture import Picture, Placement
+from node.reports.status import why_withheld
 from node.results import wording
 from node.results.document import Document, read_document, write_document
 from node.work import tasks
 from node.work.dispatch import dispatch, study_route
 from node.work.requests import settings_key
+from node.work.stored import keep_report, stored_report
 from node.work.tasks import ImageReport, StudyInput
 from node.work.workers import TaskError, Workers
-from processing.anatomy.tissue import TissueMap
 from processing.pipeline import failed_image
-from processing.records import ImageResult, Status
+from processing.records import Status, StudyResult
 from processing.settings import AnalysisSettings
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class StoredAnalysis:
-    """An `ImageReport` as the ledger keeps it; the picture lies beside the image."""
-
-    result: ImageResult
-    placement: Placement | None
-    tissue: TissueMap | None
-
-
-STORED_ANALYSIS = TypeAdapter(StoredAnalysis)
 
 
 @dataclass(frozen=True)
@@ -70,16 +56,13 @@ class Jobs:
             report = ImageReport(failed_image("the image is no longer stored", settings))
         if report.picture:
             durable.write(self.spool.data_dir / picture_name(instance.file), report.picture.png)
-        placement = report.picture.placement if report.picture else None
-        stored = StoredAnalysis(report.result, placement, report.tissue)
         with self.ledger.transaction() as session:
             row = session.get(Instance, instance.id)
             if row is None or (row.file, row.is_stored) != (instance.file, instance.is_stored):
                 session.add(Trash(name=picture_name(instance.file)))
                 return
-            row.analysis = STORED_ANALYSIS.dump_json(stored)
+            keep_report(row, report)
             row.analysis_key, row.study.stored_bytes = tasks.analysis_key(settings), None
-            row.pixel_digest = row.pixel_digest or report.pixel_digest
 
     def compare(self, known: Instance, repeat: Instance) -> None:
         """Find out what an object that came under a known UID is, and act on it."""
@@ -136,23 +119,14 @@ class Jobs:
             study_uid=study.uid,
             selection=selection,
             reports={
-                each.sop_uid: self._report(current[each.sop_uid]) for each in selection.analysed
+                each.sop_uid: stored_report(current[each.sop_uid], self.spool)
+                for each in selection.analysed
             },
             headers={each.sop_uid: current[each.sop_uid].header for each in selection.mammograms},
             settings=settings_of(self.config, study_route(self.config, study)),
             created_at=datetime.fromtimestamp(self.clock(), self.config.zone),
             revision=study.revisions + 1,
             predecessors=read_document(predecessor.document).objects if predecessor else (),
-        )
-
-    def _report(self, instance: Instance) -> ImageReport:
-        stored = STORED_ANALYSIS.validate_json(instance.analysis or "")
-        report = ImageReport(stored.result, instance.pixel_digest or "", tissue=stored.tissue)
-        png = self.spool.read(instance.file and picture_name(instance.file))
-        return (
-            replace(report, picture=Picture(png, stored.placement))
-            if png and stored.placement
-            else report
         )
 
     def _reaffirm(self, study: Study, document: Document) -> None:
@@ -166,6 +140,9 @@ class Jobs:
             revision=document.revision,
             key=document.run_key,
             created_at=self.clock(),
+            answer_seconds=None
+            if study.request or study.is_upload
+            else self.clock() - study.last_object_at,
             is_withdrawn=False,
             headline=wording.headline(document),
             document=write_document(document),
@@ -175,8 +152,10 @@ class Jobs:
         dispatch(self.config, study, document, self.clock())
         actor = f"{audit.NODE}, route {study_route(self.config, study).name}"
         audit.record(session, Action.ANALYSED, actor, study, f"revision {run.revision}")
-        if not study.request:
-            metrics.ANSWER_SECONDS.observe(self.clock() - study.last_object_at)
+        if run.answer_seconds is not None:
+            metrics.ANSWER_SECONDS.observe(run.answer_seconds)
+        if not study.is_upload:
+            devices.tally(session, study, document)
         self._close(study, document)
         _log_answer(study, run)
 
@@ -188,6 +167,16 @@ class Jobs:
             study.close(StudyState.INCOMPLETE, "; ".join(_failures(document)))
         else:
             study.close(StudyState.CLOSED)
+        _list_result(study, document.result)
+
+
+def _list_result(study: Study, result: StudyResult) -> None:
+    density = result.compositions[-1].density
+    study.density, study.rank = density.category if density else "", UNKNOWN_SUSPICION
+    if result.score:
+        study.score = result.score.estimate
+        study.marks = sum(len(each.required_marks) for each in result.images.values())
+        study.rank = study.score if result.is_complete else UNKNOWN_SUSPICION
 
 
 def _failures(document: Document) -> list[str]:
@@ -210,5 +199,5 @@ def _log_answer(study: Study, run: Run) -> None:
         facts = {"study": study.id, "state": study.state}
         log.error("study %(study)d is %(state)s; `mammocad status %(study)d` says why", facts)
     if run.withheld:
-        facts = {"study": study.id, "cause": WHY_WITHHELD[run.withheld].format(study=study.id)}
+        facts = {"study": study.id, "cause": why_withheld(run.withheld, study.id)}
         log.warning("study %(study)d: not sent: %(cause)s", facts)

@@ -55,6 +55,8 @@ def _jobs_or_failure(study: Study, jobs: Jobs) -> list[Job]:
 
 def _study_jobs(study: Study, jobs: Jobs) -> Iterator[Job]:
     selection, current, route = study.selection, study.current, study_route(jobs.config, study)
+    if selection.mammograms:  # corrections and rejections may have changed whose study it is
+        study.label(selection.mammograms)
     key = analysis_key(settings_of(jobs.config, route))
     is_due = is_complete(study, jobs.transfers, jobs.clock())
     images = [] if route.skip else [current[each.sop_uid] for each in selection.analysed]

@@ -59,7 +59,7 @@ class Reprocessor(Loop):
             if self._is_draining or (request := next(self._startable(session), None)) is None:
                 return False
             study = lookup.entered(session, request.study_uid)
-            fetches = request.fetches or self._lacks_images(study)
+            fetches = request.fetches or (self._lacks_images(study) and not study.is_upload)
             self._claim(session, request, study)
         try:
             listings = self._consult(request, fetches=fetches)

@@ -67,13 +67,15 @@ def ask(session: Session, requests: Iterable[Request], actor: str) -> None:
             if other.state is RequestState.WAITING:
                 other.state, other.reason = RequestState.DONE, "asked for again"
         study = lookup.entered(session, request.study_uid)
+        if study.is_upload:  # no archive has heard of it
+            request.fetches = request.confirms = False
         session.add(request)
         audit.record(session, Action.REQUESTED, actor, study, f"deliver {request.sending}")
 
 
 def _unasked() -> Select[str]:
     asked = select(Request.study_uid).where(Request.state.in_(UNFINISHED))
-    return select(Study.uid).where(Study.uid.not_in(asked))
+    return select(Study.uid).where(Study.uid.not_in(asked), unindexed(Study.is_upload) == "0")
 
 
 def _is_dealt_with(session: Session, study_uid: str) -> bool:

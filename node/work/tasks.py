@@ -99,7 +99,7 @@ def analyse_image(
     """Decode and analyse one DICOM file. Whatever goes wrong becomes a failed result."""
     digest, picture = UNDECODABLE, None
     try:
-        dataset = _parsed(content)
+        dataset = parsed(content)
         stored = stored_values(dataset)
         digest = pixel_digest(stored)
         mammogram = read_mammogram(dataset, stored, acquisition)
@@ -117,7 +117,7 @@ def measure_noise(
 ) -> ImageReport:
     """Return a report with the noise of one DICOM file alone, or with why it has none."""
     try:
-        dataset = _parsed(content)
+        dataset = parsed(content)
         stored = stored_values(dataset)
         noise = Examination(read_mammogram(dataset, stored, acquisition), settings).noise
     except Exception as error:  # one file must not stop a calibration
@@ -128,7 +128,7 @@ def measure_noise(
 def draw_breast(content: bytes, acquisition: Acquisition) -> Picture | None:
     """Return a picture of the breast alone, without the labels that may name the patient."""
     try:
-        dataset = _parsed(content)
+        dataset = parsed(content)
         mammogram = read_mammogram(dataset, stored_values(dataset), acquisition)
         return make_picture(breast_only(mammogram), acquisition.laterality)
     except Exception:  # its analysis has failed in the same way, and says why
@@ -142,7 +142,7 @@ def draw_explanations(
     from node.reports import budget_picture, cluster_picture  # matplotlib is slow to load
 
     assert result.noise, "an image that was searched has a noise model"
-    dataset = _parsed(content)
+    dataset = parsed(content)
     mammogram = read_mammogram(dataset, stored_values(dataset), acquisition)
     enhanced = enhanced_image(mammogram, result.noise)
     sheets = {
@@ -161,7 +161,7 @@ def draw_explanations(
 def digest_pixels(content: bytes) -> str:
     """Return the pixel digest of one DICOM file."""
     try:
-        return pixel_digest(stored_values(_parsed(content)))
+        return pixel_digest(stored_values(parsed(content)))
     except UnusableImageError:
         return UNDECODABLE
 
@@ -209,7 +209,8 @@ def answer_study(study: StudyInput) -> Answer:
     return encode_answer(document, study.headers, pictures)
 
 
-def _parsed(content: bytes) -> Dataset:
+def parsed(content: bytes) -> Dataset:
+    """Read a DICOM file."""
     try:
         return dcmread(BytesIO(content))
     except Exception as error:  # pydicom raises many types, and their messages may quote values

@@ -144,6 +144,10 @@ class Bench:
                 if state is DeliveryState.DELIVERED:
                     mark_delivered(session, each)
 
+    def change(self, sql):
+        with self.ledger.transaction() as session:
+            session.execute(text(sql))
+
     def ask(self, sql):
         with self.ledger.reading() as session:
             return session.scalars(text(sql)).all()
@@ -160,7 +164,7 @@ class Bench:
 
     def status(self):
         with self.ledger.reading() as session:
-            summaries = [overview.summary(session, x) for x in session.scalars(select(Study))]
+            summaries = overview.summaries(session, session.scalars(select(Study)).all())
         return "\n".join(line for each in summaries for line in study_lines(each, UTC))
 
     def stored_images(self):

@@ -14,6 +14,10 @@ def lengthen(ledger, studies):
         "studies": {
             "uid": "uid || '.' || n",
             "accession": "'A' || n",
+            "patient_name": "'PHANTOM, ' || n",
+            "search_text": "'phantom ' || n || ' a' || n",
+            "score": "(n * 7919 % 1000) / 1000.0",
+            "rank": "(n * 7919 % 1000) / 1000.0",
             "study_date": "date(study_date, -(n / 100) || ' days')",
             "last_object_at": "last_object_at - n",
         },
@@ -46,7 +50,7 @@ def daily_work(bench, image):
     def status():
         with bench.ledger.reading() as session:
             overview.totals(session, bench.config)
-            return [overview.summary(session, x) for x in overview.notable_studies(session, 20)]
+            return overview.summaries(session, overview.notable_studies(session, 20))
 
     def scheduling():
         bench.now += 60

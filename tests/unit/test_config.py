@@ -58,6 +58,7 @@ def test_paths_are_relative_to_the_file(tmp_path):
         ('[[analysis.asymmetry.profiles]]\nname = "all"', r"profiles\[1\]: give a life_phase"),
         ("[listen\n", "line 1"),
         ("[studies]\nretain_day = 5", "did you mean retain_days"),
+        ('[console]\nhost = "0.0.0.0"', "off loopback it needs certificate"),
         ("[[destination]]", "did you mean destinations"),
         ("[listen]\ndeliver = false", "belongs before any table"),
         ("[limits]\nretain_days = 3", r"belongs in \[studies\]"),

@@ -32,6 +32,9 @@ class Counts:
     patients: int
     repeated: int
     outvoted_marks: int
+    with_marks_in_view: int
+    devices: Mapping[str, int]
+    """By make and model."""
     left_out_reasons: Mapping[str, int]
     failure_reasons: Mapping[str, int]
     limits: Mapping[str, int]

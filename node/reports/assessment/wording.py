@@ -101,6 +101,11 @@ def warnings(assessment: Assessment) -> Iterator[str]:
             "The figures are not an independent test."
         )
     counts = assessment.counts
+    if counts.with_marks_in_view:
+        yield (
+            f"The labels of {counted(counts.with_marks_in_view, 'image')} were made with the CAD's "
+            "marks in view. Readers tend to follow marks, so the figures flatter it."
+        )
     for limit, count in counts.limits.items():
         yield f"On {counted(count, 'image')}: {limit}."
     if counts.repeated:

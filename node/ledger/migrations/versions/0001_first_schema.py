@@ -2,6 +2,7 @@
 
 from alembic import op
 from sqlalchemy import (
+    JSON,
     Boolean,
     Column,
     Date,
@@ -42,6 +43,14 @@ def upgrade() -> None:
         Column("uid", String, nullable=False, unique=True),
         Column("accession", String, nullable=False, index=True),
         Column("study_date", Date, index=True),
+        Column("patient_name", String, nullable=False),
+        Column("patient_id", String, nullable=False),
+        Column("search_text", String, nullable=False),
+        Column("score", Double),
+        Column("marks", Integer),
+        Column("density", String, nullable=False),
+        Column("rank", Double, nullable=False, index=True),
+        Column("is_upload", Boolean, nullable=False, index=True),
         Column("state", String(16), nullable=False, index=True),
         Column("reason", String, nullable=False),
         Column("priority", Integer, nullable=False),
@@ -76,6 +85,8 @@ def upgrade() -> None:
         Column("file_digest", String),
         Column("pixel_digest", String),
         Column("analysis_key", String),
+        Column("is_tallied", Boolean, nullable=False),
+        Column("placement", Text),
         Column("description", Text, nullable=False),
         Column("header", LargeBinary, nullable=False),
         Column("analysis", LargeBinary),
@@ -88,6 +99,7 @@ def upgrade() -> None:
         Column("revision", Integer, nullable=False),
         Column("key", String, nullable=False),
         Column("created_at", Double, nullable=False),
+        Column("answer_seconds", Double),
         Column("withheld", String(16)),
         Column("is_withdrawn", Boolean, nullable=False, index=True),
         Column("is_stored", Boolean, nullable=False),
@@ -155,6 +167,49 @@ def upgrade() -> None:
         Column("state", String, nullable=False),
         Column("total", Integer, nullable=False),
         UniqueConstraint("destination", "state"),
+    )
+    op.create_table(
+        "readings",
+        Column("id", Integer, primary_key=True),
+        Column("study_id", Integer, ForeignKey("studies.id"), nullable=False),
+        Column("reader", String, nullable=False),
+        Column("revision", Integer, nullable=False),
+        Column("images", JSON, nullable=False),
+        Column("is_finished", Boolean, nullable=False),
+        Column("density", String, nullable=False),
+        Column("asymmetry", JSON, nullable=False),
+        UniqueConstraint("study_id", "reader"),
+    )
+    op.create_table(
+        "opinions",
+        Column("id", Integer, primary_key=True),
+        Column("reading_id", Integer, ForeignKey("readings.id"), nullable=False, index=True),
+        Column("sop_uid", String, nullable=False),
+        Column("finding", String),
+        Column("kind", String, nullable=False),
+        Column("say", String(16), nullable=False),
+        Column("box", JSON, nullable=False),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "device_weeks",
+        Column("id", Integer, primary_key=True),
+        Column("device", String, nullable=False),
+        Column("model", String, nullable=False),
+        Column("monday", Date, nullable=False),
+        Column("images", Integer, nullable=False),
+        Column("marks", Integer, nullable=False),
+        Column("densities", JSON, nullable=False),
+        Column("noise_sums", JSON, nullable=False),
+        Column("noise_counts", JSON, nullable=False),
+        UniqueConstraint("device", "monday"),
+    )
+    op.create_table(
+        "users",
+        Column("id", Integer, primary_key=True),
+        Column("name", String, nullable=False, unique=True),
+        Column("role", String(16), nullable=False),
+        Column("password_hash", String, nullable=False),
     )
     _keep_tally("studies", "''")
     _keep_tally("deliveries", "{row}.destination")

@@ -1,7 +1,7 @@
 """`/health` and `/metrics`. They hold nothing of any patient, so they need no login."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from fastapi import APIRouter, Response
 from fastapi.responses import JSONResponse
@@ -51,14 +51,13 @@ def monitoring(config: Config, ledger: Ledger, faults: Callable[[], list[str]]) 
 
     @router.get("/health")
     def health() -> JSONResponse:
-        seen, own = totals(), faults()
-        is_failing = bool(own) or seen.is_full
-        status = "failing" if is_failing else "degraded" if seen.problems else "ok"
-        content = {"status": status, "problems": own + seen.problems}
-        return JSONResponse(content, 503 if is_failing else 200)
+        """Whether the node works, and what needs a person."""
+        found = totals().health(faults())
+        return JSONResponse(asdict(found), 503 if found.status == "failing" else 200)
 
     @router.get("/metrics")
     def metrics() -> Response:
+        """For Prometheus."""
         content = generate_latest(REGISTRY) + generate_latest(gauges)
         return Response(content, media_type=CONTENT_TYPE_LATEST)
 

@@ -1,0 +1,1 @@
+"""What each page shows, as records. The API returns the same ones."""
