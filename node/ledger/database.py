@@ -5,12 +5,20 @@ import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
-from sqlalchemy import URL, ColumnElement, Connection, create_engine, event
+from sqlalchemy import (
+    URL,
+    ColumnElement,
+    Connection,
+    UnaryExpression,
+    create_engine,
+    custom_op,
+    event,
+)
 from sqlalchemy.exc import DatabaseError
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
@@ -18,6 +26,7 @@ from node import durable
 from node.errors import InputError
 
 LEDGER_FILE = "ledger.sqlite"
+T = TypeVar("T")
 
 
 class Ledger:
@@ -95,9 +104,9 @@ def _begin(connection: Connection) -> None:
     connection.exec_driver_sql("BEGIN" if is_reading else "BEGIN IMMEDIATE")
 
 
-def unindexed(column: InstrumentedAttribute[Any]) -> ColumnElement[str]:
-    """Keep SQLite from searching by a column whose value most rows may share."""
-    return column.concat("")
+def unindexed(column: InstrumentedAttribute[T]) -> ColumnElement[T]:
+    """Keep SQLite from using a column's index, by the unary plus that its manual gives for that."""
+    return UnaryExpression(column.expression, operator=custom_op("+"), type_=column.type)
 
 
 def existing_ledger(data_dir: Path) -> closing[Ledger]:

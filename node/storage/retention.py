@@ -50,7 +50,7 @@ def lapsed(before: float) -> Select[Study]:
 def old_uploads(before: float) -> Select[Study]:
     """The files that users tried before a time. Nothing of them is owed to anyone."""
     is_over = unindexed(Study.state) != StudyState.OPEN
-    is_old = Study.last_object_at + 0 < before
+    is_old = unindexed(Study.last_object_at) < before
     return select(Study).where(Study.is_upload.is_(True), is_old, is_over, ~_IS_LABELLED)
 
 

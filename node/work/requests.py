@@ -75,7 +75,7 @@ def ask(session: Session, requests: Iterable[Request], actor: str) -> None:
 
 def _unasked() -> Select[str]:
     asked = select(Request.study_uid).where(Request.state.in_(UNFINISHED))
-    return select(Study.uid).where(Study.uid.not_in(asked), unindexed(Study.is_upload) == "0")
+    return select(Study.uid).where(Study.uid.not_in(asked), unindexed(Study.is_upload).is_(False))
 
 
 def _is_dealt_with(session: Session, study_uid: str) -> bool:

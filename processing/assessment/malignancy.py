@@ -15,7 +15,7 @@ from processing.assessment.resampling import (
     patient_count,
     widened_share,
 )
-from processing.assessment.scoring import Case, Tally, Target
+from processing.assessment.scoring import Case, Tally, Target, own_certainty
 from processing.logistic import fit_logistic
 from processing.masses.descriptors import TERMS, described
 from processing.masses.outline import longest_chord
@@ -120,7 +120,7 @@ def site_fit(resampler: Resampler, counted: Tally, model: str) -> SiteFit | None
     patients = resampler.indices(case for case, *_ in judged)
     if min(patient_count(patients[outcomes]), patient_count(patients[~outcomes])) < LEAST_PATIENTS:
         return None
-    features = [site_features(m.score.estimate, m.estimates[SUSPICION]) for _, m, _ in judged]
+    features = [site_features(own_certainty(m), m.estimates[SUSPICION]) for _, m, _ in judged]
     fold_of = folds((case.truth.patient for case, *_ in judged), FOLDS)
     in_fold = np.array([fold_of[case.truth.patient] for case, *_ in judged])
     without = [

@@ -13,6 +13,7 @@ from processing.assessment.truth import Lesion, Truth
 from processing.images import Floats
 from processing.records import COMBINED, SCORE, Finding, ImageResult, Quantity, Status, StudyResult
 
+_OWN_SCORE = "own_score"
 MISSED = -np.inf
 """The score of what got no mark."""
 
@@ -101,11 +102,17 @@ def as_shown(result: ImageResult) -> ImageResult:
             return mark
         samples = {name: (100.0,) * len(values) for name, values in mark.score.samples.items()}
         top = replace(mark.score, estimate=100.0, samples=samples, uncertainty=None)
-        return mark.with_quantity(top)
+        own = replace(mark.score, name=_OWN_SCORE)
+        return replace(mark, quantities=(*mark.quantities, own)).with_quantity(top)
 
     return replace(
         result, findings=tuple(ranked(x) for x in result.findings if SCORE in x.estimates)
     )
+
+
+def own_certainty(mark: Finding) -> float:
+    """Return the certainty that a result gives a mark, whatever `as_shown` has ranked it at."""
+    return mark.estimates.get(_OWN_SCORE, mark.score.estimate)
 
 
 def tally(cases: Sequence[Case], kind: str) -> Tally:

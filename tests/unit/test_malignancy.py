@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 
 from node.reports.assessment.wording import site_setting
 from processing.assessment.malignancy import malignancy, site_fit, term_agreements
-from processing.assessment.scoring import tally
+from processing.assessment.scoring import as_shown, tally
 from processing.assessment.sizes import outline_agreement
 from processing.assessment.truth import trace
 from processing.settings import AnalysisSettings
@@ -56,7 +56,10 @@ def test_a_sites_calibration_recovers_the_truth_and_can_be_pasted():
     for certainty, suspicion in rng.uniform(0.05, 0.95, (1500, 2)):
         is_cancer = rng.random() < expit(0.7 * logit(certainty) + 1.2 * logit(suspicion) - 2)
         truth = [lesion(50, 50, is_malignant=True)] * int(is_cancer)
-        cases.append(case(truth, [mark(50, 50, 100 * certainty, suspicion=suspicion)]))
+        # Required whatever its certainty, as if by a rule.
+        raised = replace(mark(50, 50, 100 * certainty, suspicion=suspicion), operating_point=0)
+        each = case(truth, [raised])
+        cases.append(replace(each, result=as_shown(each.result)))
     fit = site_fit(resampler(cases), tally(cases, "mass"), "abc")
     site = AnalysisSettings(**tomllib.loads(site_setting(fit))["analysis"]).masses.calibration
     assert (site.certainty, site.suspicion, site.intercept) == pytest.approx((0.7, 1.2, -2), 0.15)

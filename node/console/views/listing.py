@@ -64,7 +64,7 @@ def listing(visit: Visit, choice: Annotated[Choice, Query()]) -> Listing:
     """Search, filter and sort. By suspicion, studies whose score is unknown come first."""
     conditions = list(_conditions(choice))
     # Without its index: a filter that few studies pass would have that hop through the table.
-    rank = Study.rank + 0 if conditions else Study.rank
+    rank = unindexed(Study.rank) if conditions else Study.rank
     order = rank if choice.sort == "suspicion" else Study.last_object_at
     query = select(Study).where(*conditions).order_by(order.desc(), Study.id.desc())
     visit.note_view(None, "the list of studies")
