@@ -8,7 +8,7 @@ demo: $(VENV)/installed
 	$(BIN)/mammocad demo
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest --numprocesses 2 $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

@@ -44,7 +44,7 @@ def timings(folder, studies):
         bench.wait(1000)
         bench.deliver()
     paths = saved(images, folder / "images")
-    node.configure(destination(free_port()), trials=0).start()
+    node.configure(destination(free_port())).start()
     try:
         time.sleep(5)  # its workers are loading
         yield "storescu, one small image", median_ms(lambda: node.send([paths.pop()]))

@@ -22,7 +22,6 @@ def test_a_pacs_routes_a_study_over_tls_and_commits_to_the_results(
         table("[tls]", **dict(certificates.node)),
         table("[[senders]]", ae_title="PACS", host=HOST),
         destination(orthanc.port, results=["cad-sr", "captures"], commitment=True),
-        trials=0,
     ).start()
     orthanc.start(node.port, routes=True, tls=certificates.pacs)
     assert node.command("check").returncode == 0
@@ -50,7 +49,6 @@ def test_a_modality_pushes_through_the_node_to_a_pacs_that_is_down_at_first(
         SENDER,
         destination(orthanc.port, results=["cad-sr"], commitment=True, longest_retry_seconds=1),
         table("[[routes]]", name="through", forward="pacs"),
-        trials=0,
         retain_days=0,
     ).start()
     images = study()
@@ -97,7 +95,6 @@ def test_a_schedule_catches_up_and_fetches_what_has_no_result(node, orthanc, tmp
         table("[archive]", ae_title="PACS", host=HOST, port=orthanc.port),
         table("[[routes]]", name="through", forward="pacs"),
         table("[[schedules]]", name="yearly", cron="0 0 1 1 *", take="missing"),
-        trials=0,
     )
     node.change("INSERT INTO timetables VALUES (1, 'yearly', 0, false, 0, '')")
     node.start().wait_until_idle()

@@ -93,7 +93,6 @@ def test_sigterm_finishes_the_transfer_in_hand_and_takes_no_other(node, stalling
     node.configure(
         table("[[destinations]]", name="share", folder=share),
         table("[[routes]]", name="through", forward="share"),
-        trials=0,
     ).start()
     line = stalling_line(node.port, 500_000)
     sender = storescu(line.port, saved([left_cc(), left_cc()], tmp_path / "study"))
@@ -106,7 +105,7 @@ def test_sigterm_finishes_the_transfer_in_hand_and_takes_no_other(node, stalling
 
 
 def test_a_running_node_is_backed_up_lost_and_restored(node, orthanc, tmp_path):
-    node.configure(destination(orthanc.port, results=["cad-sr"]), quiet_seconds=0, trials=0).start()
+    node.configure(destination(orthanc.port, results=["cad-sr"]), quiet_seconds=0).start()
     kept, erased = left_cc(), thumbnail()
     node.send(saved([kept, erased], tmp_path / "study"))
     wait_for(lambda: len(node.ask("SELECT id FROM runs")) == 2)

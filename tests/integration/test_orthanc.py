@@ -31,7 +31,7 @@ def assert_one_result_set(node, orthanc):
 
 def test_a_real_study_comes_back_marked_under_the_same_patient(node, orthanc):
     paths = inbreast_study()
-    node.configure(destination(orthanc.start().port)).start()
+    node.configure(destination(orthanc.start().port), trials=2).start()
     assert finish(storescu(orthanc.port, paths, "-xt", called="PACS"))[0] == 4
     node.send(paths, "-xt")
     report = assert_one_result_set(node, orthanc)
@@ -80,7 +80,7 @@ def test_kill_while_receiving(node, orthanc, stalling_line, tmp_path):
 
 @pytest.mark.parametrize("victim", ["node", "worker"])
 def test_kill_while_analysing(node, orthanc, victim, tmp_path):
-    node.configure(destination(orthanc.start().port), trials=16).start()
+    node.configure(destination(orthanc.start().port), trials=4).start()
     node.send(saved(study(), tmp_path / "study"))
     wait_for(lambda: node.ask("SELECT id FROM instances WHERE analysis IS NOT NULL"))
     workers = node.worker_pids

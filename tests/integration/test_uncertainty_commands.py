@@ -31,8 +31,8 @@ def result_in(folder):
 
 def test_a_profile_is_made_used_and_flags_a_noisier_image(tmp_path):
     name = {"ManufacturerModelName": "$x^{$ ../Model"}
-    saved(exposures(10, **name), tmp_path / "in")
-    saved(exposures(1, DetectorID="OTHER"), tmp_path / "in" / "read last")
+    saved([*exposures(10, **name)], tmp_path / "in")
+    saved([*exposures(1, DetectorID="OTHER")], tmp_path / "in" / "read last")
     made = mammocad("calibrate", tmp_path / "in", "--out", tmp_path / "profiles", check=True)
     assert "1 left out: the same pixels" in made.stdout
     [plot] = (tmp_path / "profiles").glob("*.png")

@@ -95,7 +95,7 @@ class Node:
         self.config, self.data_dir = folder / "node.toml", folder / "data"
         self._log = folder / "node.log"
 
-    def configure(self, *tables, top="", listen="", workers=2, trials=4, **studies):
+    def configure(self, *tables, top="", listen="", workers=2, trials=0, **studies):
         studies = {"settle_seconds": 0.5, "quiet_seconds": 600, "max_age_days": 20000} | studies
         self.config.write_text(
             f'data_dir = "data"\nworkers = {workers}\n{top}\n'

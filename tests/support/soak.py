@@ -111,7 +111,6 @@ class Soak:
             destination(self.pacs.port, results=["cad-sr"], commitment=True, **_QUICK_RETRIES),
             table("[[routes]]", name="through", forward="pacs"),
             table("[limits]", reserve_megabytes=20),
-            trials=0,
             quiet_seconds=20,
         ).start()
         self.pacs.start(self.node.port)
