@@ -41,6 +41,10 @@ class Loop(ABC):
         """Look at the ledger now."""
         self._wake.set()
 
+    def hurry(self) -> None:
+        """The same, even if it is waiting out an outage."""
+        self.wake()
+
     def drain(self) -> None:
         """Prepare to stop."""
         self._is_draining = True

@@ -46,7 +46,7 @@ class RunningNode:
     def hurry(self) -> None:
         """Have every part look at the ledger now, even one that is waiting out an outage."""
         for each in self.loops:
-            each.hurry() if isinstance(each, Courier) else each.wake()
+            each.hurry()
 
     def faults(self) -> list[str]:
         """Name what keeps it from working."""
@@ -95,13 +95,12 @@ def running_node(config: Config) -> Iterator[RunningNode]:
         coordinator = Coordinator(Jobs(config, ledger, spool, workers, transfers), wake)
         storing = Storing(Admission(config, ledger, spool), wake)
         loops = [Housekeeper(config, ledger), *couriers, *_notaries(config, ledger), coordinator]
-        reprocessor = Reprocessor(config, ledger, storing)
-        reprocessor.recover()
         listener = Listener(config, storing, transfers, partial(take_report, ledger))
         _start(stack, loops)
         stack.callback(listener.stop)
         port = listener.start()
-        asking = [Scheduler(config, ledger), reprocessor]  # once C-MOVE has somewhere to go
+        # Once C-MOVE has somewhere to go; the scheduler sees what the reprocessor recovers.
+        asking = [Reprocessor(config, ledger, storing), Scheduler(config, ledger)]
         _start(stack, asking)
         yield RunningNode(port, ledger, listener, coordinator, loops + asking, storing)
 

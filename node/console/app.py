@@ -1,7 +1,5 @@
 """The routes behind their guard."""
 
-import logging
-
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
@@ -17,8 +15,6 @@ from node.console.visit import Site
 from node.errors import InputError
 from node.work.workers import TaskError
 from processing.images import UnusableImageError
-
-log = logging.getLogger(__name__)
 
 
 def make_app(site: Site) -> FastAPI:

@@ -10,7 +10,7 @@ from pydicom import dcmread
 from node.datasets.folder import LabelledImage, anatomy_by_reader, true_anatomy
 from node.errors import InputError
 from node.imaging.acquisition import Acquisition
-from node.imaging.attributes import device_name, numbers
+from node.imaging.attributes import device_name, whole_number
 from node.intake.description import Description, describe
 from node.intake.eligibility import Policy
 from node.intake.selection import select
@@ -128,7 +128,7 @@ def _member(number: int, image: LabelledImage, policy: Policy) -> Member:
     except InputError as error:
         return Member(number, image, None, str(error))
     header = dcmread(image.path, stop_before_pixels=True)
-    rows, columns = (int(max(numbers(header, side), default=0)) for side in ("Rows", "Columns"))
+    rows, columns = (whole_number(header, side) for side in ("Rows", "Columns"))
     return Member(number, image, description, shape=(rows, columns), device=device_name(header))
 
 

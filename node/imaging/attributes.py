@@ -52,6 +52,11 @@ def numbers(dataset: Dataset, keyword: str) -> list[float]:
     return found if all(map(math.isfinite, found)) else []
 
 
+def whole_number(dataset: Dataset, keyword: str) -> int:
+    """Return a count or a status code; 0 if there is none."""
+    return int(max(numbers(dataset, keyword), default=0))
+
+
 def calendar_date(dataset: Dataset, keyword: str) -> date | None:
     """Return a date, or None for an absent or impossible one such as 00000000."""
     digits = re.sub(r"[.-]", "", text(dataset, keyword))

@@ -6,7 +6,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from node.errors import InputError
-from node.ledger.tables import Request, Study
+from node.ledger.tables import Request, Study, Timetable
 
 
 def by_uid(session: Session, study_uid: str) -> Study | None:
@@ -27,6 +27,11 @@ def requests_for(session: Session, study_uid: str) -> Sequence[Request]:
     return session.scalars(
         select(Request).filter_by(study_uid=study_uid).order_by(Request.id)
     ).all()
+
+
+def timetable_of(session: Session, schedule: str) -> Timetable | None:
+    """Return what a schedule has done; None until a node has run with it."""
+    return session.scalar(select(Timetable).where(Timetable.schedule == schedule))
 
 
 def find_study(session: Session, name: str) -> Study:

@@ -28,7 +28,7 @@ from node.ledger.states import (
     StudyState,
     Withholding,
 )
-from node.ledger.tables import Delivery, Instance, Outage, Request, Run, Study, Tally, Timetable
+from node.ledger.tables import Delivery, Instance, Outage, Request, Run, Study, Tally
 
 TROUBLED = (StudyState.FAILED, StudyState.HELD, StudyState.INCOMPLETE)
 
@@ -230,7 +230,8 @@ def _batches(study: Study, outages: dict[str, Outage]) -> list[Batch]:
         outage = outages.get(row.destination) if row.state is DeliveryState.PENDING else None
         return outage.reason if outage else row.reason
 
-    rows = (each for each in study.deliveries if each.run in (None, study.sent_run))
+    shown = None, study.sent_run
+    rows = (each for each in study.deliveries if each.run in shown)
     counts = Counter((x.destination, x.run is None, x.state, reason(x)) for x in rows)
     return [Batch(*key, count) for key, count in counts.items()]
 
@@ -245,7 +246,7 @@ def _reprocessing(session: Session, study: Study) -> str:
 
 
 def _timing(session: Session, config: Config, schedule: Schedule, studies_left: int) -> Timing:
-    row = session.scalar(select(Timetable).where(Timetable.schedule == schedule.name))
+    row = lookup.timetable_of(session, schedule.name)
     now = datetime.now(config.zone)
     next_at = cron_trigger(schedule.cron, config.zone).get_next_fire_time(None, now)
     is_due, outcome = (row.is_due, row.outcome) if row else (False, "")

@@ -136,7 +136,7 @@ class Study(Base):
     @property
     def sent_run(self) -> "Run | None":
         """The latest result that its destinations hold or are to get."""
-        return next((x for x in self.runs[::-1] if not (x.withheld or x.is_withdrawn)), None)
+        return last_sent(self.runs)
 
     @property
     def files(self) -> set[str]:
@@ -238,6 +238,11 @@ class Run(Base):
         for delivery in self.deliveries:
             if delivery.state in OUTSTANDING:
                 delivery.state = DeliveryState.CANCELLED
+
+
+def last_sent(runs: Sequence[Run]) -> Run | None:
+    """Return the latest of some results that is neither withheld nor withdrawn."""
+    return next((x for x in reversed(runs) if not (x.withheld or x.is_withdrawn)), None)
 
 
 class Delivery(Base):

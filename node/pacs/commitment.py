@@ -17,7 +17,7 @@ from sqlalchemy import select
 
 from node.config.peers import DimseDestination
 from node.config.root import Config
-from node.imaging.attributes import items, numbers, text
+from node.imaging.attributes import items, text, whole_number
 from node.ledger import audit
 from node.ledger.database import Ledger
 from node.ledger.states import Action, DeliveryState
@@ -59,7 +59,7 @@ def take_report(ledger: Ledger, event: evt.Event) -> tuple[int, None]:
 
 
 def _send_again(row: Delivery, failure: Dataset) -> None:
-    code = int(max(numbers(failure, "FailureReason"), default=0))
+    code = whole_number(failure, "FailureReason")
     row.failures, row.reason = row.failures + 1, f"it did not commit, for reason {code:04X}"
     row.state = DeliveryState.PENDING if row.failures < MOST_FAILURES else DeliveryState.REFUSED
     row.next_attempt_at = time.time() + retry_seconds(row.failures)

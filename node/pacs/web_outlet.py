@@ -21,7 +21,7 @@ from node.config.loading import read_text
 from node.config.peers import WebDestination
 from node.config.root import Config
 from node.errors import InputError
-from node.imaging.attributes import items, numbers
+from node.imaging.attributes import items, whole_number
 from node.pacs import tls
 from node.pacs.association import CONNECT_SECONDS, HANDSHAKE_SECONDS, Deadline, UnreachableError
 from node.pacs.outlet import Parcel, Receipt, Send, Verdict, receipt_for
@@ -142,10 +142,10 @@ def _receipt(status: int, body: bytes) -> Receipt:
     except Exception:  # whatever it is, it is no DICOM JSON
         answer = Dataset()
     for failed in items(answer, "FailedSOPSequence"):
-        return receipt_for(int(max(numbers(failed, "FailureReason"), default=0)) or 0x0110)
+        return receipt_for(whole_number(failed, "FailureReason") or 0x0110)
     if status in (HTTPStatus.OK, HTTPStatus.ACCEPTED):
         for stored in items(answer, "ReferencedSOPSequence"):
-            warning = int(max(numbers(stored, "WarningReason"), default=0))
+            warning = whole_number(stored, "WarningReason")
             return Receipt(Verdict.STORED, f"stored with warning {warning:04X}" if warning else "")
         return Receipt(Verdict.BUSY, "its answer is not that of a STOW-RS service")
     return Receipt(_BY_STATUS.get(status, Verdict.BUSY), _answered(status))

@@ -10,7 +10,7 @@ from node.config.root import Config
 from node.config.routes import Route
 from node.config.values import ResultKind
 from node.ledger.states import OUTSTANDING, DeliveryState, Sending, Withholding
-from node.ledger.tables import Delivery, Request, Run, Study
+from node.ledger.tables import Delivery, Request, Run, Study, last_sent
 from node.pacs.routing import DEFAULT_ROUTE, Arrival, addressees, route_of
 from node.results.document import Document, read_document
 from processing.records import Finding
@@ -91,7 +91,7 @@ def _withholding(config: Config, study: Study, document: Document) -> Withholdin
     if study.is_upload:
         return Withholding.UPLOADED
     request, earlier = study.request, study.runs[:-1]
-    standing = next((x for x in earlier[::-1] if not (x.withheld or x.is_withdrawn)), None)
+    standing = last_sent(earlier)
     if request and standing and not _replaces(request, read_document(standing.document), document):
         return Withholding.SUPERFLUOUS
     if not config.deliver:

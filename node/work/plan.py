@@ -57,14 +57,14 @@ def _study_jobs(study: Study, jobs: Jobs) -> Iterator[Job]:
     selection, current, route = study.selection, study.current, study_route(jobs.config, study)
     if selection.mammograms:  # corrections and rejections may have changed whose study it is
         study.label(selection.mammograms)
-    key = analysis_key(settings_of(jobs.config, route))
+    settings = settings_of(jobs.config, route)
+    key = analysis_key(settings)
     is_due = is_complete(study, jobs.transfers, jobs.clock())
     images = [] if route.skip else [current[each.sop_uid] for each in selection.analysed]
     # A raw image waits for the end of the study: its presentation twin may yet come.
     ready = [x for x in images if x.analysis_key != key and (is_due or not x.description.is_raw)]
     for image in ready:
-        action = partial(jobs.analyse, image, settings_of(jobs.config, route))
-        yield Job(("analyse", image.id), study.id, action)
+        yield Job(("analyse", image.id), study.id, partial(jobs.analyse, image, settings))
     if ready:
         return
     facts = {"study": study.id, "route": route.name}

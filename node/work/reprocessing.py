@@ -21,7 +21,7 @@ from node.pacs.association import UnreachableError
 from node.pacs.routing import addressees
 from node.results.document import read_document
 from node.work.dispatch import lacking, study_route
-from node.work.scheduling import is_within_hours, timetable_of
+from node.work.scheduling import is_within_hours
 
 log = logging.getLogger(__name__)
 
@@ -45,17 +45,16 @@ class Reprocessor(Loop):
         self._config, self._ledger, self._storing, self._clock = config, ledger, storing, clock
         self._spool = Spool.of(config)
 
-    def recover(self) -> None:
-        """Put back a request that a stop, or a full disk, left in the middle of fetching."""
+    def start(self) -> None:
+        """Begin with no request left half fetched."""
         with self._ledger.transaction() as session:
-            broken = select(Request).where(Request.state == RequestState.FETCHING)
-            for request in session.scalars(broken).all():
-                _put_back(session, request, BROKEN_OFF)
+            _recover(session)
+        super().start()
 
     def step(self) -> bool:
         """Begin the next request, if one may begin."""
-        self.recover()
         with self._ledger.transaction() as session:
+            _recover(session)
             if self._is_draining or (request := next(self._startable(session), None)) is None:
                 return False
             study = lookup.entered(session, request.study_uid)
@@ -80,7 +79,7 @@ class Reprocessor(Loop):
             return
         yield from _first_free(session, waiting.where(Request.schedule.is_(None)))
         for schedule in () if self._spool.is_full else self._config.schedules:
-            timetable = timetable_of(session, schedule)
+            timetable = lookup.timetable_of(session, schedule.name)
             is_paced = timetable and now >= timetable.started_at + 3600 / schedule.studies_per_hour
             if is_paced and is_within_hours(self._config, schedule, now) and _is_idle(session, now):
                 yield from _first_free(session, waiting.where(Request.schedule == schedule.name))
@@ -95,9 +94,8 @@ class Reprocessor(Loop):
         if study.state is not StudyState.OPEN:
             study.priority = Priority.BACKGROUND if request.schedule else Priority.LOW
         study.is_partial |= bool(self._config.archive) and not study.selection.mammograms
-        for schedule in self._config.schedules:
-            if schedule.name == request.schedule and (row := timetable_of(session, schedule)):
-                row.started_at = self._clock()
+        if request.schedule and (timetable := lookup.timetable_of(session, request.schedule)):
+            timetable.started_at = self._clock()
         for each in () if request.schedule else study.deliveries:
             if each.kind == FORWARDED and each.state in GIVEN_UP:
                 each.requeue(self._clock())
@@ -159,6 +157,12 @@ class Reprocessor(Loop):
                     study.close(StudyState.FAILED, f"not retrieved: {cause}")
         facts = {"study": study.id, "cause": request.reason}
         log.warning("study %(study)d: not reprocessed: %(cause)s", facts, exc_info=not is_foreseen)
+
+
+def _recover(session: Session) -> None:
+    """Put back a request that a stop, or a full disk, left in the middle of fetching."""
+    for request in session.scalars(select(Request).filter_by(state=RequestState.FETCHING)).all():
+        _put_back(session, request, BROKEN_OFF)
 
 
 def _is_idle(session: Session, now: float) -> bool:

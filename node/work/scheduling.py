@@ -8,11 +8,11 @@ from itertools import islice
 
 from apscheduler.schedulers.background import BackgroundScheduler
 from sqlalchemy import func, select, update
-from sqlalchemy.orm import Session
 
 from node.config.cron import cron_trigger
 from node.config.root import Config
 from node.config.schedules import Schedule
+from node.ledger import lookup
 from node.ledger.database import Ledger
 from node.ledger.states import UNFINISHED, RequestState, Sending
 from node.ledger.tables import Request, Timetable
@@ -22,11 +22,6 @@ from node.pacs.association import UnreachableError
 from node.work import requests
 
 log = logging.getLogger(__name__)
-
-
-def timetable_of(session: Session, schedule: Schedule) -> Timetable | None:
-    """Return what a schedule has done; None until a node has run with it."""
-    return session.scalar(select(Timetable).where(Timetable.schedule == schedule.name))
 
 
 def is_within_hours(config: Config, schedule: Schedule, now: float) -> bool:
@@ -88,7 +83,7 @@ class Scheduler(Loop):
         """However many firings were missed, they make one run."""
         zone, now = self._config.zone, self._clock()
         with self._ledger.transaction() as session:
-            if (timetable := timetable_of(session, schedule)) is None:
+            if (timetable := lookup.timetable_of(session, schedule.name)) is None:
                 session.add(Timetable(schedule=schedule.name, fired_at=now))
                 return False
             after = datetime.fromtimestamp(timetable.fired_at + 1e-3, zone)

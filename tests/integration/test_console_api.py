@@ -271,6 +271,11 @@ def test_an_export_names_nobody_and_assess_says_how_it_was_labelled(bench, conso
     assert b"burned-in text,1" in archive.read("left-out.csv")
     assert b"-1.dcm,mass,250.0,400.0,301.0,450.0,reader-1" in archive.read("lesions.csv")
 
+    (config := tmp_path / "node.toml").write_text(f'data_dir = "{bench.spool.data_dir}"')
+    mammocad("export", "--out", tmp_path / "written", "--config", config, check=True)
+    for name in ("images.csv", "lesions.csv", "left-out.csv"):
+        assert (tmp_path / "written" / name).read_bytes() == archive.read(name)
+
     archive.extractall(tmp_path / "labels")
     out = bench.spool.data_dir / "assessments" / "first"
     printed = mammocad(

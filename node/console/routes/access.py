@@ -1,6 +1,5 @@
 """Logging in and out."""
 
-import logging
 import re
 from dataclasses import dataclass
 
@@ -16,7 +15,6 @@ from node.ledger import accounts, audit
 from node.ledger.states import Action, Role
 from node.ledger.tables import User
 
-log = logging.getLogger(__name__)
 router = APIRouter()
 
 

@@ -42,7 +42,6 @@ class Frame:
     """Where a picture hangs."""
 
     to_mm: Affine
-    left_mm: float
     size_mm: Point
     breast_mm: tuple[float, float, float]
     """Its depth, top and bottom."""
@@ -74,12 +73,13 @@ class Pair:
 
 def image_rows(study: Study, document: Document | None) -> dict[str, Instance]:
     """Return the images as a result had them or, before there is one, as they are now."""
+    current = study.current
     if document is None:
-        return {each.sop_uid: study.current[each.sop_uid] for each in study.selection.mammograms}
+        return {each.sop_uid: current[each.sop_uid] for each in study.selection.mammograms}
     made_at = document.created_at.timestamp() - 1e-6  # it is rounded to that
     earlier = [x for x in study.instances if x.file and x.received_at < made_at]
     earlier.sort(key=lambda each: each.standing is not Standing.CONFLICT)
-    known = study.current | {each.sop_uid: each for each in earlier}
+    known = current | {each.sop_uid: each for each in earlier}
     return {each: known[each] for each in document.images if each in known}
 
 
@@ -115,7 +115,7 @@ def frame_of(placement: Placement, is_right: bool, breast: Sequence[Point] = ())
     )
     (a, b, c), (d, e, f) = to_mm.tolist()
     extent = float(np.abs(skin[:, 0]).max()), float(skin[:, 1].min()), float(skin[:, 1].max())
-    return Frame(((a, b, c), (d, e, f)), -width_mm * is_right, (width_mm, height_mm), extent)
+    return Frame(((a, b, c), (d, e, f)), (width_mm, height_mm), extent)
 
 
 def _view(row: Instance, document: Document | None) -> View:
