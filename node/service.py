@@ -1,12 +1,12 @@
 """The running node: a listener and some loops around one ledger."""
 
-import ctypes
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 
+from node import heap
 from node.config.peers import DimseDestination
 from node.config.root import Config
 from node.intake.admission import Admission
@@ -29,7 +29,6 @@ from node.work.workers import Workers
 
 # The coordinator looks at the ledger four times a second, and waits a minute at most for it.
 STALLED_SECONDS = 90
-_M_ARENA_MAX = -8
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,7 @@ class RunningNode:
     def faults(self) -> list[str]:
         """Name what keeps it from working."""
         failing = [f"the {x.name} is failing; see the log" for x in self.loops if x.is_failing]
-        return self.breakdowns() + failing
+        return self.breakdowns() + failing + list(filter(None, [self.coordinator.pool.problem]))
 
     def breakdowns(self) -> list[str]:
         """Name the faults that a restart would mend."""
@@ -76,7 +75,7 @@ class RunningNode:
 @contextmanager
 def running_node(config: Config) -> Iterator[RunningNode]:
     """Run the node for the length of the block."""
-    _share_one_heap()
+    heap.share_one_heap()
     spool, transfers = Spool.of(config), Transfers()
     with ExitStack() as stack:
         stack.enter_context(spool.sole_use())
@@ -85,7 +84,7 @@ def running_node(config: Config) -> Iterator[RunningNode]:
             with ledger.transaction() as session:
                 silence(session)
         stack.enter_context(streaming_into(spool, config.limits))
-        workers = stack.enter_context(Workers.for_analysis(config.workers, config.analysis))
+        workers = stack.enter_context(Workers.of(config, waits=True))
         couriers = [Courier(config, each, ledger) for each in config.destinations]
 
         def wake() -> None:
@@ -103,12 +102,6 @@ def running_node(config: Config) -> Iterator[RunningNode]:
         asking = [Reprocessor(config, ledger, storing), Scheduler(config, ledger)]
         _start(stack, asking)
         yield RunningNode(port, ledger, listener, coordinator, loops + asking, storing)
-
-
-def _share_one_heap() -> None:
-    """Glibc gives new threads new heaps, each of which keeps tens of megabytes for good."""
-    if tune := getattr(ctypes.CDLL(None), "mallopt", None):
-        tune(_M_ARENA_MAX, 1)
 
 
 def _notaries(config: Config, ledger: Ledger) -> list[Notary]:

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+
+from propcache import cached_property
 
 from processing.anatomy import model as anatomy_model
 from processing.anatomy.breast import Breast, find_breast
@@ -42,7 +43,8 @@ class Examination:
         """The breast and its anatomy."""
         breast = find_breast(self.mammogram, self.settings.breast)
         implant = find_implant(breast, is_declared=self.mammogram.has_implant)
-        return Survey(self.mammogram, breast, implant, anatomy_model.shipped_model(), self.settings)
+        model = anatomy_model.shipped_model(self.settings.processor)
+        return Survey(self.mammogram, breast, implant, model, self.settings)
 
     @cached_property
     def noise(self) -> NoiseModel:

@@ -33,12 +33,13 @@ class ImageAnalysis:
 
 def configured_stages(settings: AnalysisSettings) -> list[Stage]:
     """Return the stages that search every image."""
-    return [mass_stage(settings), ClusterStage(cluster_model.shipped_model(), settings.clusters)]
+    clusters = ClusterStage(cluster_model.shipped_model(settings.processor), settings.clusters)
+    return [mass_stage(settings), clusters]
 
 
 def mass_stage(settings: AnalysisSettings) -> MassStage:
     """Return the one for masses."""
-    return MassStage(mass_model.shipped_model(), settings.masses)
+    return MassStage(mass_model.shipped_model(settings.processor), settings.masses)
 
 
 def configured_algorithms(settings: AnalysisSettings) -> tuple[Algorithm, ...]:
@@ -56,6 +57,11 @@ def configured_analyses(settings: AnalysisSettings) -> tuple[Algorithm, ...]:
         Algorithm(DENSITY, f"density by {settings.density.method}", version),
         Algorithm(ASYMMETRY, f"asymmetry by {method}", model_version(svm), threshold),
     )
+
+
+def all_algorithms(settings: AnalysisSettings) -> tuple[Algorithm, ...]:
+    """Return both."""
+    return *configured_algorithms(settings), *configured_analyses(settings)
 
 
 def analyse_image(

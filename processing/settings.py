@@ -220,12 +220,17 @@ class UncertaintySettings(Section):
         return devices
 
 
+Processor = Literal["cpu", "cuda"]
+
+
 class AnalysisSettings(Section):
     """The analysis. The same images and settings give the same numbers."""
 
     trials: int = Field(default=64, ge=0, le=10_000)
     coverage: float = Field(default=0.90, gt=0, lt=1)
     seed: int = Field(default=0, ge=0)
+    processor: Processor = "cpu"
+    """What runs the networks. A GPU's last digits differ."""
     breast: BreastSettings = BreastSettings()
     masses: MassSettings = MassSettings()
     clusters: ClusterSettings = ClusterSettings()

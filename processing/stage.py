@@ -151,5 +151,5 @@ class Stage(Protocol):
     def detect(self, mammogram: Mammogram, breast: Breast, noise: NoiseModel) -> Search:
         """Search an image."""
 
-    def measure(self, window: Window) -> Measurement:
-        """Measure the finding in the middle of a window."""
+    def measure(self, windows: Sequence[Window]) -> list[Measurement]:
+        """Measure one finding again in the middle of each of its trials' windows."""

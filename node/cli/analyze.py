@@ -20,8 +20,10 @@ from node.cli.printing import print_limits, print_result
 from node.errors import InputError
 
 if TYPE_CHECKING:
+    from node.config.root import Config
     from node.imaging.acquisition import Defaults
     from node.results.document import Document
+    from node.work.pools import Pool
     from processing.views import Given
 
 
@@ -49,24 +51,44 @@ def analyze(
     ] = False,
 ) -> None:
     """Analyse files, without a network. Exits with 1 if any study has no complete result."""
-    from node import durable
-    from node.intake.eligibility import Policy
-    from node.work.offline import analyse_studies, take_inventory
+    from node.work.pools import LocalPool
 
     config = configured(config_file, workers, coverage, trials, mode)
     given = _given(density, age, life_phase)
     defaults = replace(_defaults(spacing_mm, laterality, view), given=given)
+    pool = LocalPool(config.workers)  # first, so that its processes load while this one does
+    try:
+        is_complete = _analysed(paths, config, defaults, pool, out, explain)
+    finally:
+        pool.stop()
+    raise typer.Exit(int(not is_complete))
+
+
+def _analysed(
+    paths: list[Path],
+    config: "Config",
+    defaults: "Defaults",
+    pool: "Pool",
+    out: Path,
+    explain: bool,
+) -> bool:
+    """Print each study's result, and return whether all are complete."""
+    from node import durable
+    from node.intake.eligibility import Policy
+    from node.work.offline.files import analyse_studies, take_inventory
+    from processing.views import Given
+
     policy = Policy.for_files(config.studies.synthetic_descriptions, defaults)
     inventory = take_inventory(paths, policy)
     for problem in inventory.unreadable:
         typer.echo(f"NOT ANALYSED {problem}", err=True)
     if not inventory.studies:
         raise InputError("no DICOM study was found")
-    if len(inventory.studies) > 1 and (density or life_phase or age is not None):
+    if len(inventory.studies) > 1 and defaults.given != Given():
         raise InputError("--density, --age and --life-phase describe one study, but there are more")
     durable.make_folder(out)
     has_failed, document = bool(inventory.unreadable), None
-    for outcome in analyse_studies(inventory.studies, config, out, explains=explain):
+    for outcome in analyse_studies(inventory.studies, config, pool, out, explains=explain):
         if outcome.document:
             print_result(document := outcome.document, out / outcome.study_uid)
         else:
@@ -76,7 +98,7 @@ def analyze(
         typer.echo(f"Files skipped as not DICOM, or as mammocad's own: {inventory.other_files}")
     if document:
         print_limits(document)
-    raise typer.Exit(int(has_failed))
+    return not has_failed
 
 
 def _defaults(spacing_mm: float | None, laterality: str, view: str) -> "Defaults":

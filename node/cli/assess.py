@@ -68,7 +68,7 @@ def assess(
 ) -> None:
     """Measure the CAD on a labelled folder. Run it again to resume after an interruption."""
     from node.intake.eligibility import Policy
-    from node.work.assessing import Request, assess_folder
+    from node.work.offline.assessing import Request, assess_folder
     from processing.assessment.performance import Choices
 
     config = configured(config_file, workers, coverage, trials, mode)
@@ -99,7 +99,7 @@ def assess(
 def _check_repeats(folder: Path, policy: "Policy", config: "Config", out: Path) -> None:
     from node.reports.assessment.wording import figure
     from node.results.vocabulary import QUANTITIES
-    from node.work.repeating import STEM, assess_repeats
+    from node.work.offline.repeating import STEM, assess_repeats
 
     with progress_bars() as progress:
         found = assess_repeats(folder, policy, config, out, progress)

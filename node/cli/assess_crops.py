@@ -42,7 +42,7 @@ def assess_crops(
 
     from node import durable
     from node.datasets.crops import read_controls, read_crops
-    from node.work.crop_analysis import crop_cases
+    from node.work.offline.crop_analysis import crop_cases
     from processing.assessment.crops import CropPerformance, crop_performance
     from processing.calcifications.model import shipped_model
     from processing.calcifications.stage import COARSEST_MM, ClusterStage

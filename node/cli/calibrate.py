@@ -20,7 +20,7 @@ def calibrate(
 ) -> None:
     """Make a noise profile for each detector and kind of processing, from its usual images."""
     from node.results.wording import counted
-    from node.work.calibrating import calibrate_devices
+    from node.work.offline.calibrating import calibrate_devices
     from processing.uncertainty.profiles import LEAST_IMAGES
 
     with progress_bars() as progress:

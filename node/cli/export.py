@@ -14,6 +14,7 @@ def export(out: Out, config_file: ConfigFile = None) -> None:
     from node.ledger import audit
     from node.ledger.database import existing_ledger
     from node.work.exporting import Export
+    from node.work.pools import LocalPool
     from node.work.workers import Workers
 
     config = configured(config_file)
@@ -21,7 +22,7 @@ def export(out: Out, config_file: ConfigFile = None) -> None:
         raise InputError(f"{out} is not empty; choose another --out")
     with (
         existing_ledger(config.data_dir) as ledger,
-        Workers.for_analysis(1, config.analysis) as one,
+        Workers(LocalPool(1), config.analysis) as one,
     ):
         labelled = Export(ledger, Spool.of(config), one, audit.user())
         for name, content in labelled.files():

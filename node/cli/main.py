@@ -16,6 +16,7 @@ from node.cli import (
     budget,
     calibrate,
     check,
+    dask,
     demo,
     export,
     forget,
@@ -27,7 +28,7 @@ from node.cli import (
     train,
     user,
 )
-from node.errors import InputError
+from node.errors import InputError, TaskError
 
 # Plain tracebacks: Rich's would print local variables, and with them patients' names.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -48,6 +49,8 @@ for command in (
     forget.forget,
     backup.backup,
     backup.restore,
+    dask.scheduler,
+    dask.worker,
 ):
     app.command()(command)
 app.add_typer(importing.app, name="import")
@@ -78,6 +81,6 @@ def main() -> None:
     """Run a command. Exit status 2 means that its input could not be used."""
     try:
         app(prog_name=PRODUCT)
-    except (InputError, OSError) as error:
+    except (InputError, TaskError, OSError) as error:
         typer.echo(f"error: {error}", err=True)
         sys.exit(2)

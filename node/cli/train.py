@@ -9,7 +9,8 @@ import typer
 from node.cli import train_clusters, train_masses
 from node.cli.options import Folder, Out
 from node.cli.progress import progress_bars
-from node.cli.training import train_extra, write_parameters
+from node.cli.training import write_parameters
+from node.errors import needing_extra
 
 app = typer.Typer(help="Make the models (needs the `train` extra).", no_args_is_help=True)
 app.command()(train_masses.masses)
@@ -39,10 +40,10 @@ def anatomy(
     from node.datasets.folder import FITTING, VALIDATION, LabelledImage, read_folder
     from node.logs import start_logging
     from node.reports.assessment.wording import overlap_text
-    from node.work.fitting import held_out_anatomy
+    from node.work.offline.fitting import held_out_anatomy
     from processing.training import splits
 
-    with train_extra():
+    with needing_extra("train"):
         from processing.training.anatomy_network import fit
     start_logging()
     outlined, others = read_folder(folder), read_folder(graded, FITTING)
@@ -69,7 +70,7 @@ def density(folder: Folder, out: Out) -> None:
     """Fit the scale from the shipped network's grade to FOLDER's categories."""
     from node.datasets.exposure import SUFFIX, write_seen
     from node.datasets.folder import read_folder
-    from node.work.fitting import analysed_studies
+    from node.work.offline.fitting import analysed_studies
     from processing.assessment.grading import fitted_scale, graded_units
 
     images = read_folder(folder)
@@ -91,7 +92,7 @@ def asymmetry(
     """Fit the asymmetry machines to FOLDER's pairs, as the other shipped models see them."""
     from node.datasets.exposure import SUFFIX, write_seen
     from node.datasets.folder import read_folder
-    from node.work.fitting import analysed_studies, asymmetry_machines
+    from node.work.offline.fitting import analysed_studies, asymmetry_machines
 
     seen = {"fit": read_folder(folder), "calibrate": read_folder(thresholds)}
     with progress_bars() as progress:

@@ -8,7 +8,8 @@ import typer
 
 from node.cli.options import CropFolder, CropSpacing, Out, checked_spacing
 from node.cli.progress import progress_bars
-from node.cli.training import Scale, Thresholds, train_extra, write_parameters
+from node.cli.training import Scale, Thresholds, write_parameters
+from node.errors import needing_extra
 
 
 def clusters(
@@ -30,7 +31,7 @@ def clusters(
     from node.datasets.folder import FITTING, read_folder
     from node.logs import start_logging
 
-    with train_extra():
+    with needing_extra("train"):
         from processing.training.cluster_fitting import fit
     start_logging()
     checked_spacing(spacing_mm)
@@ -67,8 +68,8 @@ def cluster_scores(
     from node.datasets.crops import read_crops
     from node.datasets.exposure import SUFFIX, write_seen
     from node.datasets.folder import FITTING, VALIDATION, read_folder
-    from node.work.crop_analysis import crop_cases
-    from node.work.fitting import raw_cases
+    from node.work.offline.crop_analysis import crop_cases
+    from node.work.offline.fitting import raw_cases
     from processing.calcifications.model import ClusterScales
     from processing.calcifications.stage import KIND
     from processing.calcifications.symptoms import VOCABULARY
@@ -76,7 +77,7 @@ def cluster_scores(
     from processing.training import cluster_scales
     from processing.training.calibration import calibrate
 
-    networks = (Network((out / f"{name}.onnx").read_bytes()) for name in ("singles", "clusters"))
+    networks = (Network(out / f"{name}.onnx") for name in ("singles", "clusters"))
     stage = cluster_scales.raw_stage(*networks)
     with progress_bars() as progress:
         fitting, validation = (

@@ -8,7 +8,8 @@ from typing import Annotated, get_args
 import typer
 
 from node.cli.options import Folder, Out
-from node.cli.training import Scale, Thresholds, train_extra, write_parameters
+from node.cli.training import Scale, Thresholds, write_parameters
+from node.errors import needing_extra
 
 Steps = Annotated[int, typer.Option(min=40, help="Batches of 32 views.")]
 
@@ -19,7 +20,7 @@ def masses(folder: Folder, out: Out, steps: Steps = 7200, seed: int = 0) -> None
     from node.datasets.folder import FITTING, read_folder
     from node.logs import start_logging
 
-    with train_extra():
+    with needing_extra("train"):
         from processing.training.mass_fitting import fit
     start_logging()
     images = read_folder(folder, FITTING)
@@ -44,10 +45,10 @@ def close_up(
     from processing.network import Network
     from processing.training.close_up_samples import Sampler
 
-    with train_extra():
+    with needing_extra("train"):
         from processing.training.close_up_fitting import fit
     start_logging()
-    network = Network(detector.read_bytes()) if detector else models.network("masses")
+    network = Network(detector) if detector else models.network("masses")
     examples = [mass_example(image, with_fine=True) for image in read_folder(folder, FITTING)]
     out.mkdir(parents=True, exist_ok=True)
     typer.echo(fit(Sampler(examples, network), out, steps=steps, seed=seed))
@@ -56,10 +57,10 @@ def close_up(
 def iris_rules(folder: Folder, out: Out) -> None:
     """Fit the iris filter's fuzzy rules to the same images."""
     from node.datasets.folder import FITTING, VALIDATION, read_folder
-    from node.work.fitting import from_films
+    from node.work.offline.fitting import from_films
     from processing.masses.symptoms import VOCABULARY
 
-    with train_extra():
+    with needing_extra("train"):
         from processing.training import mass_scales
     # Twenty numbers need no more than a third of the images.
     groups = read_folder(folder, FITTING)[::3], read_folder(folder, VALIDATION)
@@ -72,17 +73,17 @@ def mass_scores(folder: Folder, out: Out, scale: Scale, thresholds: Thresholds) 
     """Calibrate every method for the networks and rules in --out, which were fitted to FOLDER."""
     from node.datasets.exposure import SUFFIX, write_seen
     from node.datasets.folder import FITTING, VALIDATION, read_folder
-    from node.work.fitting import from_films, raw_cases
+    from node.work.offline.fitting import from_films, raw_cases
     from processing.masses import KIND
     from processing.masses.model import MassScales
     from processing.masses.symptoms import VOCABULARY
     from processing.network import Network
     from processing.settings import MassFinder, MassSettings
 
-    with train_extra():
+    with needing_extra("train"):
         from processing.training import mass_scales
         from processing.training.calibration import calibrate
-    detector, reader = (Network((out / f"{x}.onnx").read_bytes()) for x in ("masses", "close-up"))
+    detector, reader = (Network(out / f"{x}.onnx") for x in ("masses", "close-up"))
     rules = (out / VOCABULARY.shipped_file).read_text(encoding="utf-8")
     images = {each: read_folder(each) for each in (*scale, thresholds)}
     certainty = {}

@@ -38,6 +38,44 @@ class Tls(Section):
     client_certificates: bool = True
 
 
+class Dask(Section):
+    """A Dask cluster that runs the analyses. Whoever can reach it can run programs on it."""
+
+    scheduler: Word
+    certificate: LocalPath | None = None
+    private_key: LocalPath | None = None
+    trusted: LocalPath | None = None
+    tasks: int = Field(default=16, ge=1, le=1024)
+    """How many the node has under way at once."""
+    worker_port: ListeningPort = 0
+    """Where the scheduler fetches a worker's results."""
+
+    @property
+    def tls(self) -> Tls | None:
+        """Its own certificates: DICOM peers' must not open the cluster."""
+        if not (self.certificate and self.private_key and self.trusted):
+            return None
+        return Tls.model_construct(
+            certificate=self.certificate, private_key=self.private_key, trusted=self.trusted
+        )
+
+    @model_validator(mode="after")
+    def _is_private(self) -> Self:
+        address = urlsplit(self.scheduler)
+        is_bare = self.scheduler == f"{address.scheme}://{address.netloc}" and not address.username
+        if address.scheme not in ("tcp", "tls") or not (
+            is_bare and address.hostname and address.port
+        ):
+            raise ValueError("write the scheduler as tls://HOST:PORT")
+        if address.scheme == "tls" and not self.tls:
+            raise ValueError("tls:// needs certificate, private_key and trusted")
+        if address.scheme == "tcp" and not is_loopback(address.hostname):
+            raise ValueError("images travel to the scheduler, so off loopback it must be tls://")
+        if address.scheme == "tcp" and (self.certificate or self.private_key or self.trusted):
+            raise ValueError("certificates are of no use with tcp://; write tls://")
+        return self
+
+
 class Peer(Section):
     """Another DICOM node."""
 

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo, available_timezones
 from pydantic import Field, IPvAnyAddress, field_validator, model_validator
 from tzlocal import get_localzone
 
-from node.config.peers import AnyDestination, Archive, Listen, Peer, Sender, Tls
+from node.config.peers import AnyDestination, Archive, Dask, Listen, Peer, Sender, Tls
 from node.config.routes import Route
 from node.config.schedules import Schedule
 from node.config.values import ListeningPort, LocalPath, Seconds, Word, is_loopback, nearest
@@ -109,6 +109,7 @@ class Config(Section):
     senders: tuple[Sender, ...] = ()
     destinations: tuple[AnyDestination, ...] = ()
     archive: Archive | None = None
+    dask: Dask | None = None
     routes: tuple[Route, ...] = ()
     schedules: tuple[Schedule, ...] = ()
     studies: Studies = Studies()

@@ -12,8 +12,7 @@ from node.console.rendering import compile_templates, render
 from node.console.routes import access, files, pages, readings, remedies, uploads
 from node.console.routes.monitoring import monitoring
 from node.console.visit import Site
-from node.errors import InputError
-from node.work.workers import TaskError
+from node.errors import InputError, TaskError
 from processing.images import UnusableImageError
 
 

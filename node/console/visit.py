@@ -18,6 +18,7 @@ from node.ledger.states import Action
 from node.ledger.tables import Run, Study
 from node.results.document import Document, read_document
 from node.service import RunningNode
+from node.work.pools import LocalPool
 from node.work.workers import Workers
 
 # Within this time, looking at the same thing again is the same view.
@@ -38,7 +39,7 @@ class Site:
     def workers(self) -> Workers:
         """One of its own, from the first need on, so that no reader waits behind an analysis."""
         with self._lock:
-            self._workers = self._workers or Workers.for_analysis(1, self.config.analysis)
+            self._workers = self._workers or Workers(LocalPool(1), self.config.analysis)
             return self._workers
 
     def document(self, run: Run) -> Document:
@@ -48,7 +49,7 @@ class Site:
     def close(self) -> None:
         """Stop the worker."""
         if self._workers:
-            self._workers.stop()
+            self._workers.pool.stop()
 
     def _read_document(self, run_id: int) -> Document:
         with self.node.ledger.reading() as session:

@@ -2,18 +2,25 @@
 
 import hashlib
 from collections.abc import Callable
+from io import BytesIO
 from typing import Any
 
 import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
-from pydicom import Dataset, uid
+from pydicom import Dataset, dcmread, uid
 from pydicom.encaps import get_frame
 
 from node.imaging.attributes import MOST_PIXELS
 from processing.images import UnusableImageError
+from processing.threads import thread_count
 
 Stored = NDArray[np.integer[Any]]
+
+
+def _jpeg_2000_decode(frame: bytes) -> Stored:
+    return imagecodecs.jpeg2k_decode(frame, numthreads=thread_count())
+
 
 # One named decoder for each syntax: pydicom's choice would depend on what else is installed.
 CODECS: dict[str, Callable[[bytes], Stored]] = {
@@ -23,12 +30,20 @@ CODECS: dict[str, Callable[[bytes], Stored]] = {
     uid.JPEGLosslessSV1: imagecodecs.jpeg8_decode,
     uid.JPEGLSLossless: imagecodecs.jpegls_decode,
     uid.JPEGLSNearLossless: imagecodecs.jpegls_decode,
-    uid.JPEG2000Lossless: imagecodecs.jpeg2k_decode,
-    uid.JPEG2000: imagecodecs.jpeg2k_decode,
+    uid.JPEG2000Lossless: _jpeg_2000_decode,
+    uid.JPEG2000: _jpeg_2000_decode,
 }
 DECODABLE = frozenset({*uid.UncompressedTransferSyntaxes, uid.RLELossless, *CODECS})
 LOSSY = {uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit, uid.JPEGLSNearLossless, uid.JPEG2000}
 END_MARKER = b"\xff\xd9"  # EOI in JPEG and JPEG-LS, EOC in JPEG 2000
+
+
+def parsed(content: bytes) -> Dataset:
+    """Read a DICOM file."""
+    try:
+        return dcmread(BytesIO(content))
+    except Exception as error:  # pydicom raises many types, and their messages may quote values
+        raise UnusableImageError("the file is truncated or damaged") from error
 
 
 def stored_values(dataset: Dataset) -> Stored:

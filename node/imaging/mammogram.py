@@ -5,13 +5,19 @@ from pydicom import Dataset
 
 from node.imaging import greyscale
 from node.imaging.acquisition import Acquisition
-from node.imaging.decoding import Stored
+from node.imaging.decoding import Stored, parsed, stored_values
 from node.imaging.orientation import upright_turn
 from processing.anatomy.presentation import presented
 from processing.images import Mammogram, Pixels, UnusableImageError
 
 RAW_NOTE = "converted from raw, accuracy not measured"
 WINDOW_NOTE = "the header's window does not fit the pixels, so their whole range was used"
+
+
+def open_mammogram(content: bytes, acquisition: Acquisition) -> Mammogram:
+    """Read and decode a DICOM file."""
+    dataset = parsed(content)
+    return read_mammogram(dataset, stored_values(dataset), acquisition)
 
 
 def read_mammogram(dataset: Dataset, stored: Stored, acquisition: Acquisition) -> Mammogram:

@@ -1,9 +1,15 @@
 """SR content items (PS3.3 C.17.3), and the document around them."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from typing import Any
 
-from pydicom import Dataset, uid
+from pydicom import DataElement, Dataset, uid
+from pydicom.charset import convert_encodings, default_encoding
+from pydicom.dataelem import RawDataElement
+from pydicom.filebase import DicomBytesIO
+from pydicom.filewriter import write_sequence
+from pydicom.tag import Tag
 
 from node import PRODUCT, __version__
 from node.results.document import Document, Reference
@@ -31,9 +37,10 @@ def content_item(
     **value: Any,
 ) -> Dataset:
     """Return a content item of any type."""
-    content = item(RelationshipType=relationship, ValueType=value_type, **value)
-    if name:
-        content.ConceptNameCodeSequence = concept(name)
+    content = _with_codes(
+        item(RelationshipType=relationship, ValueType=value_type, **value),
+        ConceptNameCodeSequence=name,
+    )
     if listed := list(children):
         content.ContentSequence = listed
     return content
@@ -46,7 +53,8 @@ def container(relationship: str, name: Code, *children: Dataset) -> Dataset:
 
 def coded(relationship: str, name: Code, value: Code, *children: Dataset) -> Dataset:
     """Return a CODE item."""
-    return content_item(relationship, "CODE", name, children, ConceptCodeSequence=concept(value))
+    content = content_item(relationship, "CODE", name, children)
+    return _with_codes(content, ConceptCodeSequence=value)
 
 
 def text(relationship: str, name: Code, value: str) -> Dataset:
@@ -58,7 +66,7 @@ def text(relationship: str, name: Code, value: str) -> Dataset:
 
 def number(relationship: str, name: Code, value: float, unit: Code, *children: Dataset) -> Dataset:
     """Return a NUM item."""
-    measured = item(NumericValue=f"{value:.8g}", MeasurementUnitsCodeSequence=concept(unit))
+    measured = _with_codes(item(NumericValue=f"{value:.8g}"), MeasurementUnitsCodeSequence=unit)
     return content_item(relationship, "NUM", name, children, MeasuredValueSequence=[measured])
 
 
@@ -148,12 +156,33 @@ def structured_report(
         report.PredecessorDocumentsSequence = _in_study(document, replaced)
     report.update(root)
     del report.RelationshipType
-    return report
+    return _with_codes(report)
 
 
 def library_uids(document: Document) -> list[str]:
     """The images that analysis was tried on or, since a library cannot be empty, the mammograms."""
     return list(document.result.images or document.images)
+
+
+def _with_codes(dataset: Dataset, **codes: Code | None) -> Dataset:
+    """Add code sequences ready-encoded: a report repeats a few dozen of them thousands of times.
+
+    pydicom leaves them so only in datasets that were read in the encoding that it writes.
+    """
+    dataset.update({x.tag: x for x in (_encoded(k, code) for k, code in codes.items() if code)})
+    declared = dataset.get("SpecificCharacterSet")
+    character_set = convert_encodings(declared) if declared else default_encoding
+    dataset.set_original_encoding(False, True, character_set)
+    return dataset
+
+
+@cache
+def _encoded(keyword: str, code: Code) -> RawDataElement:
+    buffer = DicomBytesIO()
+    buffer.is_implicit_VR, buffer.is_little_endian = False, True
+    write_sequence(buffer, DataElement(keyword, "SQ", concept(code)), [default_encoding])
+    value = buffer.getvalue()
+    return RawDataElement(Tag(keyword), "SQ", len(value), value, 0, False, True)
 
 
 def _in_study(document: Document, references: Sequence[Reference]) -> list[Dataset]:

@@ -13,7 +13,8 @@ from node import metrics
 from node.loop import REST_SECONDS, Loop
 from node.work.jobs import Jobs
 from node.work.plan import Job, due_jobs
-from node.work.workers import ATTEMPTS, StoppedError
+from node.work.pools import StoppedError
+from node.work.workers import ATTEMPTS
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +27,8 @@ class Coordinator(Loop):
     def __init__(self, jobs: Jobs, on_progress: Callable[[], None]) -> None:
         super().__init__("coordinator")
         self._jobs, self._on_progress = jobs, on_progress
-        self._threads = ThreadPoolExecutor(jobs.config.workers, "job")
+        self.pool = jobs.workers.pool
+        self._threads = ThreadPoolExecutor(self.pool.capacity, "job")
         self._running: dict[tuple[str, int], Future[None]] = {}
         self._resting_until: dict[tuple[str, int], float] = {}
         self._faults = Counter[tuple[str, int]]()
@@ -39,7 +41,7 @@ class Coordinator(Loop):
     def stop(self) -> None:
         """Abandon the running jobs; the next start takes them up again."""
         super().stop()
-        self._jobs.workers.stop()
+        self.pool.stop()
         self._threads.shutdown()
 
     def step(self) -> bool:
@@ -48,7 +50,7 @@ class Coordinator(Loop):
         self._running = {key: future for key, future in self._running.items() if not future.done()}
         with self._jobs.ledger.transaction() as session:
             startable = filter(self._is_free, due_jobs(session, self._jobs))
-            chosen = list(islice(startable, self._jobs.config.workers - len(self._running)))
+            chosen = list(islice(startable, self.pool.capacity - len(self._running)))
         for job in chosen:
             self._running[job.key] = self._threads.submit(self._run, job)
             self._running[job.key].add_done_callback(lambda _: self._on_progress())

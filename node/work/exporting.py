@@ -9,6 +9,7 @@ from sqlalchemy import select
 from node.datasets.folder import MARKS_IN_VIEW
 from node.datasets.tables import as_csv
 from node.datasets.truth_rows import CORNERS
+from node.errors import TaskError
 from node.intake.spool import Spool
 from node.ledger import audit
 from node.ledger.database import Ledger
@@ -16,7 +17,7 @@ from node.ledger.states import Action, Say
 from node.ledger.tables import Instance, Reading, Study
 from node.results.envelope import new_uid
 from node.work import viewing
-from node.work.workers import TaskError, Workers
+from node.work.workers import Workers
 from processing.images import UnusableImageError
 
 _IMAGE_COLUMNS = ("file", "patient", "study", "laterality", "reader", "density", "findings")

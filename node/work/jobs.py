@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from node import durable, metrics
 from node.config.root import Config
+from node.errors import TaskError
 from node.intake import repeats
 from node.intake.completion import Transfers, is_complete
 from node.intake.spool import Spool, picture_name, results_folder
@@ -26,7 +27,7 @@ from node.work.dispatch import dispatch, study_route
 from node.work.requests import settings_key
 from node.work.stored import keep_report, stored_report
 from node.work.tasks import ImageReport, StudyInput
-from node.work.workers import TaskError, Workers
+from node.work.workers import Workers
 from processing.pipeline import failed_image
 from processing.records import Status, StudyResult
 from processing.settings import AnalysisSettings

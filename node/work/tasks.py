@@ -6,16 +6,17 @@ from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
-from importlib.metadata import version
-from io import BytesIO
 
-from pydicom import Dataset, dcmread
+import cv2
+import numpy
+import onnxruntime
+import scipy
 
 from node import PRODUCT, __version__
 from node.imaging.acquisition import Acquisition
-from node.imaging.decoding import pixel_digest, stored_values
+from node.imaging.decoding import parsed, pixel_digest, stored_values
 from node.imaging.greyscale import voi_kind
-from node.imaging.mammogram import read_mammogram
+from node.imaging.mammogram import open_mammogram, read_mammogram
 from node.imaging.patient import agreed
 from node.intake.description import Description
 from node.intake.eligibility import OWN_RESULT
@@ -34,9 +35,6 @@ from processing.records import ImageResult, StudyResult
 from processing.settings import AnalysisSettings
 from processing.study import analyse_study
 from processing.views import View
-
-# The libraries whose arithmetic reaches the numbers.
-_NUMERIC_LIBRARIES = ("numpy", "scipy", "onnxruntime", "opencv-python-headless")
 
 
 @dataclass(frozen=True)
@@ -86,10 +84,7 @@ class StudyInput:
 @cache
 def analysis_key(settings: AnalysisSettings) -> str:
     """Return a digest of the settings, models and software that analyse an image."""
-    algorithms = [
-        *pipeline.configured_algorithms(settings),
-        *pipeline.configured_analyses(settings),
-    ]
+    algorithms = pipeline.all_algorithms(settings)
     return _digest(settings.model_dump_json(), algorithms, software_versions())
 
 
@@ -103,6 +98,7 @@ def analyse_image(
         stored = stored_values(dataset)
         digest = pixel_digest(stored)
         mammogram = read_mammogram(dataset, stored, acquisition)
+        del dataset, stored
         picture = make_picture(mammogram, acquisition.laterality) if with_picture else None
         analysis = pipeline.analyse_image(mammogram, settings)
     except Exception as error:  # the study must be answered all the same
@@ -128,8 +124,7 @@ def measure_noise(
 def draw_breast(content: bytes, acquisition: Acquisition) -> Picture | None:
     """Return a picture of the breast alone, without the labels that may name the patient."""
     try:
-        dataset = parsed(content)
-        mammogram = read_mammogram(dataset, stored_values(dataset), acquisition)
+        mammogram = open_mammogram(content, acquisition)
         return make_picture(breast_only(mammogram), acquisition.laterality)
     except Exception:  # its analysis has failed in the same way, and says why
         return None
@@ -142,8 +137,7 @@ def draw_explanations(
     from node.reports import budget_picture, cluster_picture  # matplotlib is slow to load
 
     assert result.noise, "an image that was searched has a noise model"
-    dataset = parsed(content)
-    mammogram = read_mammogram(dataset, stored_values(dataset), acquisition)
+    mammogram = open_mammogram(content, acquisition)
     enhanced = enhanced_image(mammogram, result.noise)
     sheets = {
         mark.id: cluster_picture.cluster_sheet(mammogram, enhanced, mark)
@@ -209,14 +203,6 @@ def answer_study(study: StudyInput) -> Answer:
     return encode_answer(document, study.headers, pictures)
 
 
-def parsed(content: bytes) -> Dataset:
-    """Read a DICOM file."""
-    try:
-        return dcmread(BytesIO(content))
-    except Exception as error:  # pydicom raises many types, and their messages may quote values
-        raise UnusableImageError("the file is truncated or damaged") from error
-
-
 def _label(description: Description) -> str:
     return description.acquisition.label if description.acquisition else "object"
 
@@ -242,7 +228,8 @@ def _source_image(description: Description, label: str, header: bytes) -> Source
 @cache
 def software_versions() -> dict[str, str]:
     """Return the versions of the product and of the libraries that shape its numbers."""
-    return {PRODUCT: __version__} | {name: version(name) for name in _NUMERIC_LIBRARIES}
+    libraries = numpy, scipy, onnxruntime, cv2
+    return {PRODUCT: __version__} | {each.__name__: each.__version__ for each in libraries}
 
 
 def _digest(*parts: object) -> str:

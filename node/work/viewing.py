@@ -8,13 +8,13 @@ import numpy as np
 
 from node.imaging.acquisition import Acquisition
 from node.imaging.anonymous import anonymous, may_show_identity
-from node.imaging.decoding import stored_values
-from node.imaging.mammogram import read_mammogram
+from node.imaging.decoding import parsed
+from node.imaging.mammogram import open_mammogram
 from node.reports.picture import Placement, as_png, hung
 from node.results import wording
 from node.results.document import Document
 from node.results.envelope import encoded
-from node.work.tasks import ImageReport, combine_images, parsed
+from node.work.tasks import ImageReport, combine_images
 from processing.images import Pixels
 from processing.records import Point
 
@@ -63,6 +63,5 @@ def anonymised(content: bytes, taken: Acquisition, patient: str, study_uid: str)
 
 
 def _hung(content: bytes, taken: Acquisition) -> tuple[Pixels, Placement]:
-    dataset = parsed(content)
-    mammogram = read_mammogram(dataset, stored_values(dataset), taken)
+    mammogram = open_mammogram(content, taken)
     return hung(mammogram, taken.laterality, min(mammogram.spacing_mm))

@@ -1,21 +1,19 @@
-"""Worker processes that may crash or hang without taking the node along."""
+"""Runs tasks, here or on a Dask cluster, until they end or have failed too often."""
 
-import multiprocessing
-import os
-import threading
 from collections.abc import Callable
-from concurrent.futures import wait
-from concurrent.futures.process import BrokenProcessPool
+from functools import partial
+from importlib import import_module
+from types import ModuleType
 from typing import ParamSpec, Self, TypeVar
 
-import cv2
-from pebble import ProcessExpired, ProcessPool
-
+from node.config.root import Config
+from node.errors import InputError, TaskError, needing_extra
 from node.imaging.acquisition import Acquisition
 from node.intake.selection import UNDECODABLE
-from node.logs import quieten_dicom_libraries
 from node.work import tasks
+from node.work.pools import LocalPool, LostError, Pool
 from node.work.tasks import ImageReport
+from processing.models import usable_processors
 from processing.pipeline import failed_image
 from processing.settings import AnalysisSettings
 
@@ -29,51 +27,41 @@ BASE_TIMEOUT_SECONDS, TIMEOUT_SECONDS_PER_TRIAL = 120, 5
 REFERENCE_SLOWNESS = 10
 
 
-class TaskError(Exception):
-    """A task crashed its process or ran out of time, repeatedly."""
-
-
-class StoppedError(Exception):
-    """The workers were stopped; the task says nothing about its input."""
-
-
 class Workers:
     """Runs tasks for any number of calling threads."""
 
-    def __init__(self, count: int, timeout_seconds: float) -> None:
-        self._count, self._timeout_seconds = count, timeout_seconds
-        self._lock = threading.Lock()
-        self._is_stopped = False
-        # Inherited by the workers: the numbers must not depend on how many cores there are.
-        os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
-        self._pool = self._new_pool()
+    def __init__(self, pool: Pool, settings: AnalysisSettings) -> None:
+        self.pool = pool
+        slowness = 1 if settings.uncertainty.mode == "fast" else REFERENCE_SLOWNESS
+        trials_seconds = TIMEOUT_SECONDS_PER_TRIAL * slowness * settings.trial_cap
+        self.timeout_seconds = BASE_TIMEOUT_SECONDS + trials_seconds
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_exception: object) -> None:
-        self.stop()
+        self.pool.stop()
 
     @classmethod
-    def for_analysis(cls, count: int, settings: AnalysisSettings) -> Self:
-        """Return workers whose patience suits the number of trials."""
-        slowness = 1 if settings.uncertainty.mode == "fast" else REFERENCE_SLOWNESS
-        trials_seconds = TIMEOUT_SECONDS_PER_TRIAL * slowness * settings.trial_cap
-        return cls(count, BASE_TIMEOUT_SECONDS + trials_seconds)
+    def of(cls, config: Config, *, waits: bool = False) -> Self:
+        """Return the cluster if there is one. Unless it `waits`, that must be ready now."""
+        if not (config.dask and waits):
+            check_ready(config)
+        if config.dask is None:
+            return cls(LocalPool(config.workers), config.analysis)
+        return cls(_client().RemotePool(config.dask, config.analysis.processor), config.analysis)
 
     def run(self, task: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        """Run a task in a worker and wait for it."""
+        """Run a task and wait for it."""
         failures = 0
         while True:
             try:
-                return self._attempt(task, *args, **kwargs)
-            except BrokenProcessPool:  # an idle worker was killed, through no fault of this task
+                return self.pool.attempt(partial(task, *args, **kwargs), self.timeout_seconds)
+            except LostError:
                 continue
-            except (ProcessExpired, TimeoutError) as error:
-                failures += 1
-                if failures == ATTEMPTS:
-                    cause = "crashed" if isinstance(error, ProcessExpired) else "ran out of time"
-                    raise TaskError(f"the worker {cause}") from error
+            except TaskError:
+                if (failures := failures + 1) == ATTEMPTS:
+                    raise
 
     def analyse(
         self,
@@ -106,51 +94,24 @@ class Workers:
         except TaskError:
             return UNDECODABLE
 
-    def stop(self) -> None:
-        """Kill the workers; calls under way raise `StoppedError`."""
-        with self._lock:
-            self._is_stopped = True
-            self._pool.stop()
-            self._pool.join()
 
-    def _attempt(self, task: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        with self._lock:
-            if self._is_stopped:
-                raise StoppedError
-            if not self._pool.active:
-                self._pool.stop()
-                self._pool.join()
-                self._pool = self._new_pool()
-            pool = self._pool
-            try:
-                future = pool.schedule(task, list(args), kwargs, self._timeout_seconds)
-            except RuntimeError as error:  # it broke this very moment
-                raise BrokenProcessPool from error
-        # A pool that breaks or stops may leave a future unresolved for ever.
-        while not wait([future], timeout=0.2).done:
-            if not pool.active:
-                raise BrokenProcessPool
-        if self._is_stopped:
-            raise StoppedError
-        result: T = future.result()
-        return result
+def check_ready(config: Config) -> None:
+    """Raise `InputError` unless the cluster, or this machine, could run the networks now."""
+    if config.dask:
+        _client().check_cluster(config.dask, config.analysis.processor)
+    else:
+        check_processor(config.analysis)
 
-    def _new_pool(self) -> ProcessPool:
-        pool = ProcessPool(
-            self._count, initializer=_prepare_worker, context=multiprocessing.get_context("spawn")
+
+def check_processor(settings: AnalysisSettings) -> None:
+    """Refuse a GPU that this machine cannot use."""
+    if settings.processor != "cpu" and settings.processor not in usable_processors():
+        raise InputError(
+            f'analysis.processor = "{settings.processor}" needs onnxruntime-gpu in place of '
+            "onnxruntime, and a GPU that it can use"
         )
-        pool.schedule(os.getpid)  # starts the processes, so that they load while nothing waits
-        return pool
 
 
-def _prepare_worker() -> None:
-    cv2.setNumThreads(1)
-    quieten_dicom_libraries()
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-
-
-def _exit_with_parent() -> None:
-    """A busy worker would otherwise outlive `kill -9` of the node."""
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+def _client() -> ModuleType:
+    with needing_extra("dask"):
+        return import_module("node.work.remote.client")

@@ -40,11 +40,15 @@ class DensityScale:
         """Return each grade's place in `CATEGORIES`: the median of its probabilities."""
         return np.asarray(np.searchsorted(self.cuts, np.asarray(grades)), float)
 
+    def nearest_cut(self, grade: float) -> float:
+        """Return where a grade would first change its category."""
+        return min(self.cuts, key=lambda cut: abs(cut - grade))
+
     def density(self, percent: Quantity, grade: Quantity) -> Density:
         """Return the record of a reading, whose grade's threshold is the nearest cut."""
         chances = self.probabilities(grade.estimate).round(3).tolist()
         category = CATEGORIES[int(self.categories(grade.estimate))]
-        grade = replace(grade, threshold=min(self.cuts, key=lambda cut: abs(cut - grade.estimate)))
+        grade = replace(grade, threshold=self.nearest_cut(grade.estimate))
         if grade.uncertainty:
             grade = restated(grade, grade.uncertainty.coverage)
         return Density(category, dict(zip(CATEGORIES, chances, strict=True)), percent, grade)

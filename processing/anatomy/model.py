@@ -1,16 +1,18 @@
 """The shipped anatomy network and its density scale."""
 
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 
 import cv2
 import numpy as np
+from propcache import cached_property
 
 from processing import models
 from processing.anatomy import encoding
 from processing.anatomy.density import DensityScale
 from processing.images import Floats, Pixels
 from processing.network import Network, model_version
+from processing.settings import Processor
 from processing.stage import Pose
 
 # Their mean lies amid the poses of the trials.
@@ -27,7 +29,7 @@ class AnatomyModel:
     @cached_property
     def version(self) -> str:
         """A digest that changes whenever the model's answers could."""
-        return model_version(self.scale, weights=self.network.weights)
+        return model_version(self.scale, self.network.digest)
 
     def maps(self, pixels: Pixels, cover: Pixels, poses: tuple[Pose, ...]) -> Pixels:
         """Return the maps that `anatomy.encoding` describes, averaged over poses."""
@@ -50,6 +52,7 @@ def _warped(image: Pixels, warp: Floats, size: tuple[int, int]) -> Pixels:
 
 
 @cache
-def shipped_model() -> AnatomyModel:
+def shipped_model(processor: Processor = "cpu") -> AnatomyModel:
     """Load the model that comes with the package, once a process."""
-    return AnatomyModel(models.network("anatomy"), models.parameters("density", DensityScale))
+    scale = models.parameters("density", DensityScale)
+    return AnatomyModel(models.network("anatomy", processor), scale)

@@ -1,10 +1,11 @@
 """The anatomy and the density of one image."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import cv2
 import numpy as np
+from propcache import cached_property
 from scipy.special import expit
 
 from processing.anatomy import encoding
@@ -96,7 +97,8 @@ class Survey:
         if self.is_cut_off or self.hides_implant:
             return None
         values, _ = self._read(self._window_with_fat, self._layout.maps)
-        quantities = tuple(Quantity(name, _UNITS[name], x) for name, x in values.items())
+        cuts = {DENSITY_GRADE: self.model.scale.nearest_cut(values[DENSITY_GRADE])}
+        quantities = tuple(Quantity(n, _UNITS[n], x, cuts.get(n)) for n, x in values.items())
         return Subject(
             DENSITY, DENSITY, quantities, self._window_with_fat, self._measure, OF_DENSITY
         )
@@ -118,9 +120,11 @@ class Survey:
             storable(pixels, body), storable(fat, body), body, compared, layout.frame, self._patch
         )
 
-    def _measure(self, window: Window) -> Measurement:
-        maps = self.model.maps(window.pixels, self._cover, window.poses)
-        return Measurement(self._read(window, maps)[0])
+    def _measure(self, windows: Sequence[Window]) -> list[Measurement]:
+        return [
+            Measurement(self._read(each, self.model.maps(each.pixels, self._cover, each.poses))[0])
+            for each in windows
+        ]
 
     def _read(self, window: Window, maps: Pixels) -> tuple[dict[str, float], Mask]:
         """Return the density's values and the dense area."""

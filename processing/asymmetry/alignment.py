@@ -1,10 +1,10 @@
 """Matching places in the two breasts, by nipple, chest wall and skin line."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import cv2
 import numpy as np
+from propcache import cached_property
 from scipy import ndimage
 
 from processing.anatomy.encoding import PIXEL_MM

@@ -1,11 +1,11 @@
 """The degree of asymmetry in one view, with its uncertainty (Mencattini and Salmeri, 6)."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import cv2
 import numpy as np
+from propcache import cached_property
 
 from processing.anatomy.encoding import PIXEL_MM, SHRINK
 from processing.asymmetry.comparison import OTHER, Comparison, Excesses, amounts
@@ -47,7 +47,7 @@ DENSITY_BIAS = Source(
 )
 
 # The paper's extended ROC curve needs more trials of noise than an interval does.
-_ON_PIXELS = (replace(IMAGE_NOISE, trials_alone=1 / 2), *ACQUISITION[1:], WINDOW)
+_ON_PIXELS = (replace(IMAGE_NOISE, trials_alone=5 / 8), *ACQUISITION[1:], WINDOW)
 _SOURCES = (*_ON_PIXELS[:-1], POSITIONING, AUGMENTATION, PARAMETERS, DENSITY_BIAS, WINDOW)
 
 Features = dict[str, float]
@@ -80,7 +80,8 @@ class PairAnalysis:
         thresholds = {DEGREE: self.conditions.threshold}
         nominal = self._with_degree(self._nominal_grey_features, lesions)
         plain = tuple(Quantity(n, "1", x, thresholds.get(n)) for n, x in nominal.items())
-        degree, *features = Engine(self._measure, plain, self._sources, self.settings).evaluated
+        engine = Engine(self._measure, plain, self._sources, self.settings, is_prominent=False)
+        degree, *features = engine.evaluated
         side, regions = self._largest_excess(self._comparison.grey_excesses(greys) | lesions)
         return Asymmetry(
             degree=degree,
@@ -98,7 +99,10 @@ class PairAnalysis:
     def _comparison(self) -> Comparison:
         return Comparison({s: v.tissue_map for s, v in self.views.items()}, self.conditions.tuning)
 
-    def _measure(self, draw: Draw) -> Measurement:
+    def _measure(self, draws: Sequence[Draw]) -> list[Measurement]:
+        return list(map(self._measured, draws))
+
+    def _measured(self, draw: Draw) -> Measurement:
         """Pixels and density category are drawn here; the mass stage has run its own trials."""
         on_pixels = replace(draw, sources=tuple(x for x in draw.sources if x in _ON_PIXELS))
         windows = {

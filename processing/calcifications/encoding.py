@@ -28,35 +28,41 @@ KNEE = 8.0
 
 def relief(pixels: Pixels, mask: Mask, pixel_mm: float) -> Pixels:
     """Return the networks' input; it is 0 outside the mask."""
-    weights = mask.astype(np.float32)
-    detail = (pixels - local_mean(pixels, weights, BACKGROUND_MM / pixel_mm)) * weights
-    return np.asarray(np.arcsinh(detail / (KNEE * texture(detail, weights, pixel_mm))), np.float32)
+    # In place, here and below: a whole breast's array has 50 MB.
+    detail = pixels - _background(pixels, mask, BACKGROUND_MM / pixel_mm)
+    detail *= mask
+    detail /= texture(detail, mask, pixel_mm)
+    detail /= KNEE
+    return np.asarray(np.arcsinh(detail, out=detail), np.float32)
 
 
 def band(pixels: Pixels, pixel_mm: float) -> Pixels:
     """Keep the sizes at which microcalcifications stand out."""
     fine, coarse = (blurred(pixels, width_mm / pixel_mm) for width_mm in BAND_MM)
-    return fine - coarse
+    return np.subtract(fine, coarse, out=fine)
 
 
-def texture(pixels: Pixels, weights: Pixels, pixel_mm: float) -> Pixels:
+def texture(pixels: Pixels, mask: Mask, pixel_mm: float) -> Pixels:
     """Return the band's usual height nearby. Roots are averaged, so that specks count little."""
-    roots = np.sqrt(np.abs(band(pixels, pixel_mm)))
-    usual = np.square(local_mean(roots, weights, TEXTURE_MM / pixel_mm))
-    return np.maximum(usual, np.float32(SMOOTHEST_TEXTURE))
+    roots = band(pixels, pixel_mm)
+    np.sqrt(np.abs(roots, out=roots), out=roots)
+    usual = _background(roots, mask, TEXTURE_MM / pixel_mm)
+    return np.maximum(np.square(usual, out=roots), np.float32(SMOOTHEST_TEXTURE), out=roots)
 
 
-def local_mean(values: Pixels, weights: Pixels, sigma_px: float) -> Pixels:
-    """Return a weighted Gaussian mean. It is smooth, so it is worked out on a coarser grid."""
+def _background(values: Pixels, mask: Mask, sigma_px: float) -> Pixels:
+    """Return a Gaussian mean within a mask. It is smooth, so it is made on a coarser grid."""
     step = max(1, int(sigma_px / 2.5))
     rows, columns = values.shape
 
-    def coarse(layer: Pixels) -> Pixels:
-        padded = np.pad(layer, ((0, -rows % step), (0, -columns % step)))
+    padded = np.zeros((rows + -rows % step, columns + -columns % step), np.float32)
+
+    def coarse(layer: Pixels | float) -> Pixels:
+        np.copyto(padded[:rows, :columns], layer, where=mask)
         cells = cv2.resize(padded, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)
         return blurred(cells, sigma_px / step)
 
-    mean = coarse(values * weights) / np.maximum(coarse(weights), np.float32(1e-6))
+    mean = coarse(values) / np.maximum(coarse(1.0), np.float32(1e-6))
     return np.asarray(cv2.resize(mean, None, fx=step, fy=step)[:rows, :columns], np.float32)
 
 

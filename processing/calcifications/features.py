@@ -4,13 +4,13 @@ The paper only names them; docs/methods.md defines each. None depends on the ima
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TypeVar
 
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
+from propcache import cached_property
 from scipy import ndimage
 from scipy.special import entr
 

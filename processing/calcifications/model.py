@@ -1,14 +1,16 @@
 """The shipped calcification networks and their calibration."""
 
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 
 import numpy as np
+from propcache import cached_property
 from scipy.special import expit
 
 from processing import models
 from processing.network import Network, model_version
 from processing.scores import Calibration
+from processing.settings import Processor
 
 # What crowding adds to the cluster network's logit, which saturates. With less, a faint group
 # outranks a plain cluster on `inbreast`; with more, fewer validation crops are marked.
@@ -56,11 +58,12 @@ class ClusterModel:
     @cached_property
     def version(self) -> str:
         """A digest that changes whenever the model's answers could."""
-        return model_version(self.scales, weights=self.singles.weights + self.clusters.weights)
+        return model_version(self.scales, self.singles.digest, self.clusters.digest)
 
 
 @cache
-def shipped_model() -> ClusterModel:
+def shipped_model(processor: Processor = "cpu") -> ClusterModel:
     """Load the model that comes with the package, once a process."""
     scales = models.parameters("clusters", ClusterScales)
-    return ClusterModel(models.network("singles"), models.network("clusters"), scales)
+    networks = models.network("singles", processor), models.network("clusters", processor)
+    return ClusterModel(*networks, scales)

@@ -1,11 +1,12 @@
 """Finding single microcalcifications, by a network or by thresholds on the wavelet detail."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import cv2
 import numpy as np
-from scipy.special import expit
+from numpy.typing import NDArray
+from propcache import cached_property
+from scipy.special import expit, logit
 
 from processing.calcifications import encoding
 from processing.calcifications.encoding import GRID_MM, SIDE_STEP_PX, STRIDE_PX
@@ -13,6 +14,7 @@ from processing.calcifications.wavelets import Decomposition
 from processing.images import Floats, Mask, Pixels
 from processing.network import Network
 from processing.records import NoiseModel
+from processing.threads import spread
 
 # Weaker peaks than this are not even weighed.
 FAINTEST_CHANCE = 0.05
@@ -42,7 +44,7 @@ class Singles:
     def __len__(self) -> int:
         return len(self.chances)
 
-    def __getitem__(self, chosen: Mask) -> "Singles":
+    def __getitem__(self, chosen: Mask | list[int]) -> "Singles":
         return Singles(self.centres_mm[chosen], self.chances[chosen])
 
 
@@ -94,7 +96,7 @@ class Field:
 def without_dead_pixels(pixels: Pixels, noise: NoiseModel) -> Pixels:
     """Replace lone bright pixels, around which nothing rises, by their neighbours' mean."""
     excess = pixels - cv2.dilate(pixels, _RING)
-    rows, columns = np.nonzero(excess[2:-2, 2:-2] > DEAD_PIXEL_SIGMAS * min(noise.sigmas))
+    rows, columns = _where(excess[2:-2, 2:-2] > DEAD_PIXEL_SIGMAS * min(noise.sigmas))
     if not len(rows):
         return pixels
     blocks = np.lib.stride_tricks.sliding_window_view(pixels, (5, 5))[rows, columns]
@@ -113,7 +115,8 @@ def singles_by_network(field: Field, network: Network) -> Singles:
     """Return the peaks of the network's map."""
     relief = field.fine_relief
     logits = np.full([-(-side // STRIDE_PX) for side in relief.shape], -np.inf, np.float32)
-    for top in range(0, len(relief), STRIP_PX):
+
+    def read_strip(top: int) -> None:
         start = max(top - STRIP_OVERLAP_PX, 0)
         strip = relief[start : top + STRIP_PX + STRIP_OVERLAP_PX]
         if len(columns := np.flatnonzero(strip.any(axis=0))):
@@ -122,6 +125,8 @@ def singles_by_network(field: Field, network: Network) -> Singles:
             cells = network.run(padded[None, None])[0, 0, (top - start) // STRIDE_PX :]
             own = logits[top // STRIDE_PX : (top + STRIP_PX) // STRIDE_PX, : cells.shape[1]]
             own[:] = cells[: own.shape[0], : own.shape[1]]
+
+    spread(read_strip, range(0, len(relief), STRIP_PX))
     return _peaks(logits, STRIDE_PX * field.fine_mm, field)
 
 
@@ -142,11 +147,15 @@ def singles_by_thresholds(field: Field) -> Singles:
     return _peaks(2 * (sigmas - PEAK_SIGMAS), field.pixel_mm, field)
 
 
+def _where(mask: Mask) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """`np.nonzero`, which is eight times slower in two dimensions."""
+    return np.divmod(np.flatnonzero(mask), mask.shape[1])
+
+
 def _peaks(logits: Pixels, cell_mm: float, field: Field) -> Singles:
     reach = max(1, round(0.2 / cell_mm))
     highest = cv2.dilate(logits, np.ones((2 * reach + 1,) * 2, np.uint8))
-    lowest = np.log(FAINTEST_CHANCE / (1 - FAINTEST_CHANCE))
-    rows, columns = np.nonzero((logits == highest) & (logits > lowest))
+    rows, columns = _where((logits == highest) & (logits > logit(FAINTEST_CHANCE)))
     centres_mm = (np.column_stack([columns, rows]) + 0.5) * cell_mm
     x, y = np.minimum(centres_mm / field.pixel_mm, np.subtract(field.mask.shape[::-1], 1)).T
     found = Singles(centres_mm, expit(logits[rows, columns].astype(float)))

@@ -83,14 +83,9 @@ class ClusterStage:
         outcome = Outcome(KIND, Status.DONE, COARSE if pixel_mm > LIMITED_MM else "")
         return Search(outcome, found, (MORE_CLUSTERS,) if shown_alone > shown else ())
 
-    def measure(self, window: Window) -> Measurement:
-        """Measure the cluster whose core is in the middle of a window."""
-        logits, cluster = self._reader.read(window)
-        if not cluster:
-            score = self.model.scales.certainty.score(logits.certainty + window.prior_logit)
-            return Measurement({SCORE: score}, is_found=False)
-        reading = Reading(window, logits, cluster)
-        return Measurement(self.values(reading), np.array(reading.geometry.outline))
+    def measure(self, windows: Sequence[Window]) -> list[Measurement]:
+        """Measure the cluster whose core is in the middle of each window."""
+        return list(map(self._measured, windows))
 
     def readings(self, mammogram: Mammogram, breast: Breast, noise: NoiseModel) -> list[Reading]:
         """Return the separate clusters by rank; the first may be too weak to report."""
@@ -123,6 +118,14 @@ class ClusterStage:
     @property
     def _reader(self) -> Reader:
         return Reader(self.model, self.settings)
+
+    def _measured(self, window: Window) -> Measurement:
+        logits, cluster = self._reader.read(window)
+        if not cluster:
+            score = self.model.scales.certainty.score(logits.certainty + window.prior_logit)
+            return Measurement({SCORE: score}, is_found=False)
+        reading = Reading(window, logits, cluster)
+        return Measurement(self.values(reading), np.array(reading.geometry.outline))
 
     def _finding(self, rank: int, reading: Reading) -> Finding:
         cluster, name = reading.cluster, f"{KIND}-{rank}"

@@ -6,10 +6,11 @@ image's own curve gives for its grey level and scale.
 
 import math
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import cv2
 import numpy as np
+from propcache import cached_property
 from scipy import fft
 
 from processing.images import Floats, Pixels

@@ -6,8 +6,9 @@ that symptom for the diagnosis. A diagnosis's degree is the weighted mean of its
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from importlib.resources import files
+
+from propcache import cached_property
 
 from processing.records import Interval
 

@@ -1,10 +1,10 @@
 """The `bayes` method: the histogram threshold of Abdel-Dayem and El-Sakka, section II."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import cv2
 import numpy as np
+from propcache import cached_property
 from scipy import ndimage
 from scipy.optimize import least_squares
 

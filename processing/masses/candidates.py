@@ -2,10 +2,10 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import cv2
 import numpy as np
+from propcache import cached_property
 
 from processing.anatomy.breast import Breast
 from processing.images import Floats, Mammogram, Pixels, pixel_at

@@ -1,11 +1,13 @@
 """The `network` method: one pass proposes places, and each is read again in its own window."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import ndimage
 from scipy.special import softmax
 
 from processing.anatomy.breast import GRID_MM, Breast
-from processing.images import Floats
+from processing.images import Floats, Pixels
 from processing.masses import encoding
 from processing.masses.candidates import Candidate, coarsened, standard_pixels, view_mm
 from processing.masses.encoding import AIR, RAY_DIRECTIONS, RAY_UNIT_PX, SIDE_STEP_PX, STRIDE_PX
@@ -29,14 +31,22 @@ def propose(network: Network, breast: Breast) -> list[Candidate]:
     return list(map(Candidate, logits[is_peak][order].tolist(), outlines_mm))
 
 
-def read(network: Network, window: Window, settings: MassSettings) -> Candidate:
-    """Return the mean over the window's poses of what the network sees in its middle."""
-    steps = view_mm(window.finding_mm, settings.view_mm) / GRID_MM / SIDE_STEP_PX
-    side_px, window = SIDE_STEP_PX * round(steps), coarsened(window, GRID_MM)
+def read(network: Network, windows: Sequence[Window], settings: MassSettings) -> list[Candidate]:
+    """Return what the network sees in the middle of each of one finding's windows."""
+    steps = view_mm(windows[0].finding_mm, settings.view_mm) / GRID_MM / SIDE_STEP_PX
+    coarse = [coarsened(each, GRID_MM) for each in windows]
+    answers = network.run_together([_views(each, SIDE_STEP_PX * round(steps)) for each in coarse])
+    return [_mean_of_poses(*each, settings) for each in zip(answers, coarse, strict=True)]
+
+
+def _views(window: Window, side_px: int) -> Pixels:
     image = standard_pixels(window)
     views = np.stack([pose.view(image, side_px, outside=AIR) for pose in window.poses])
-    answers = network.run(np.maximum(views[:, None], np.float32(AIR)))
-    offsets = encoding.cell_centres(answers.shape[2:]) - (side_px / 2 + 0.5)
+    return np.asarray(np.maximum(views[:, None], AIR), np.float32)
+
+
+def _mean_of_poses(answers: Pixels, window: Window, settings: MassSettings) -> Candidate:
+    offsets = encoding.cell_centres(answers.shape[2:]) - (answers.shape[2] * STRIDE_PX / 2 + 0.5)
     is_near = np.linalg.norm(offsets, axis=-1) * window.spacing_mm <= settings.search_radius_mm
     logits, log_rays = answers[:, 0, is_near], answers[:, 1:, is_near].mT
     votes = [

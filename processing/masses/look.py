@@ -1,10 +1,10 @@
 """One look at a window: each method's reading of it, made when it is first asked for."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
+from propcache import cached_property
 
 from processing.fuzzy.fitting import margin
 from processing.images import Floats
@@ -14,7 +14,7 @@ from processing.masses.candidates import Candidate
 from processing.masses.close_up import ASSESSED, MALIGNANT, MASS
 from processing.masses.model import MassModel
 from processing.masses.outline import area, overlap
-from processing.masses.reader import CloseUp, read_close_up
+from processing.masses.reader import CloseUp, read_close_ups
 from processing.masses.view import AS_CUT, Framing, MassView
 from processing.settings import MassClassifier, MassFinder, MassOutliner, MassSettings
 from processing.stage import Window
@@ -26,12 +26,42 @@ IRIS_LOGITS = 4.0
 
 
 @dataclass(frozen=True)
+class Batch:
+    """Windows of one finding, which each network reads in one run."""
+
+    windows: Sequence[Window]
+    model: MassModel
+    settings: MassSettings
+
+    def looks(self) -> list["Look"]:
+        """Return one for each window."""
+        return [Look(each, self.settings, self, at) for at, each in enumerate(self.windows)]
+
+    @cached_property
+    def detections(self) -> list[Candidate]:
+        """The detector's readings."""
+        return detector.read(self.model.detector, self.windows, self.settings)
+
+    @cached_property
+    def close_ups(self) -> list[CloseUp]:
+        """The close-up network's readings."""
+        views = [MassView.in_poses(x.window, framing=x.framing) for x in self.looks()]
+        return read_close_ups(self.model.close_up, views)
+
+
+@dataclass(frozen=True)
 class Look:
     """Methods that need the same reading share it."""
 
     window: Window
-    model: MassModel
     settings: MassSettings
+    batch: Batch
+    place: int
+
+    @classmethod
+    def at(cls, window: Window, model: MassModel, settings: MassSettings) -> "Look":
+        """Return a look at one window alone."""
+        return Batch([window], model, settings).looks()[0]
 
     @cached_property
     def candidate(self) -> Candidate:
@@ -44,10 +74,10 @@ class Look:
         """The configured method's outline."""
         return OUTLINERS[self.settings.outline](self)
 
-    @cached_property
+    @property
     def detection(self) -> Candidate:
         """The detector's reading."""
-        return detector.read(self.model.detector, self.window, self.settings)
+        return self.batch.detections[self.place]
 
     @property
     def trial_window(self) -> Window:
@@ -56,12 +86,10 @@ class Look:
             return self.window
         return replace(self.window, detected_mm=self.detection.outline_mm)
 
-    @cached_property
+    @property
     def close_up(self) -> CloseUp:
         """The close-up network's reading."""
-        return read_close_up(
-            self.model.close_up, MassView.in_poses(self.window, framing=self._framing)
-        )
+        return self.batch.close_ups[self.place]
 
     @cached_property
     def sighting(self) -> iris.Sighting:
@@ -85,7 +113,7 @@ class Look:
         )
 
     @property
-    def _framing(self) -> Framing:
+    def framing(self) -> Framing:
         """In another exposure the detector would frame it otherwise, and sizes follow that."""
         if self.window.detected_mm is None:
             return AS_CUT

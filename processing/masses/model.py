@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
+
+from propcache import cached_property
 
 from processing import models
 from processing.logistic import Linear
 from processing.network import Network, model_version
 from processing.scores import Calibration
-from processing.settings import MassClassifier, MassFinder, MassOutliner
+from processing.settings import MassClassifier, MassFinder, MassOutliner, Processor
 
 
 @dataclass(frozen=True)
@@ -30,11 +32,11 @@ class MassModel:
     @cached_property
     def version(self) -> str:
         """A digest that changes whenever the model's answers could."""
-        return model_version(self.scales, weights=self.detector.weights + self.close_up.weights)
+        return model_version(self.scales, self.detector.digest, self.close_up.digest)
 
 
 @cache
-def shipped_model() -> MassModel:
+def shipped_model(processor: Processor = "cpu") -> MassModel:
     """Load the model that comes with the package, once a process."""
-    networks = models.network("masses"), models.network("close-up")
+    networks = models.network("masses", processor), models.network("close-up", processor)
     return MassModel(*networks, models.parameters("masses", MassScales))

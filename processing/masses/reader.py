@@ -26,9 +26,13 @@ class CloseUp:
     outline_mm: Floats
 
 
-def read_close_up(network: Network, views: Sequence[MassView]) -> CloseUp:
-    """Read the views of one window."""
-    cells = network.run(np.stack([layered(view.pixels) for view in views]))
+def read_close_ups(network: Network, windows: Sequence[Sequence[MassView]]) -> list[CloseUp]:
+    """Read the views of each window."""
+    images = [np.stack([layered(view.pixels) for view in views]) for views in windows]
+    return list(map(_mean_of_views, network.run_together(images), windows))
+
+
+def _mean_of_views(cells: Pixels, views: Sequence[MassView]) -> CloseUp:
     masks = [_upright(expit(mask), x.pose) for mask, x in zip(cells[:, 0], views, strict=True)]
     mask = np.mean(masks, axis=0)
     return CloseUp(

@@ -1,7 +1,7 @@
 """The mass stage: find, outline and classify, each by the method that the settings name."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,7 +14,7 @@ from processing.masses import KIND, MOST_MARKS, bayes, detector, iris, outline, 
 from processing.masses.candidates import Candidate, Scene
 from processing.masses.descriptors import TERMS
 from processing.masses.encoding import standard_grey
-from processing.masses.look import FEATURES, Look
+from processing.masses.look import FEATURES, Batch, Look
 from processing.masses.model import MassModel
 from processing.network import model_version
 from processing.records import (
@@ -35,6 +35,7 @@ from processing.records import (
 from processing.scores import Calibration, operating_point
 from processing.settings import MassSettings, NamedPoint
 from processing.stage import Measurement, Search, Window
+from processing.threads import spread
 
 NAMED_POINTS: dict[NamedPoint, int] = {"specific": 0, "balanced": 1, "sensitive": 3}
 """Where each is among a calibration's thresholds."""
@@ -95,10 +96,10 @@ class MassStage:
             return Search(Outcome(KIND, Status.DONE, NARROWED), found, (segmentation.note,))
         return Search(Outcome(KIND, Status.DONE), found)
 
-    def measure(self, window: Window) -> Measurement:
-        """Measure the mass in the middle of a window."""
-        look = Look(window, self.model, self.settings)
-        return Measurement(self._values(look), look.outline_mm)
+    def measure(self, windows: Sequence[Window]) -> list[Measurement]:
+        """Measure the mass in the middle of each window."""
+        looks = Batch(windows, self.model, self.settings).looks()
+        return [Measurement(self._values(look), look.outline_mm) for look in looks]
 
     def windows(
         self, mammogram: Mammogram, breast: Breast, segmentation: bayes.Segmentation | None = None
@@ -118,10 +119,11 @@ class MassStage:
         return list(map(scene.window, proposals if is_iris else self._hopeful(proposals)))
 
     def _strongest(self, windows: list[Window]) -> list[Look]:
-        looks = (Look(window, self.model, self.settings) for window in windows)
+        looks = [Look.at(window, self.model, self.settings) for window in windows]
+        logits = spread(lambda look: look.candidate.logit, looks)
         kept: list[Look] = []
-        for look in sorted(looks, key=lambda each: -each.candidate.logit):
-            has_place = self._has_place(look.candidate.logit, len(kept), MOST_MARKS)
+        for logit, look in sorted(zip(logits, looks, strict=True), key=lambda each: -each[0]):
+            has_place = self._has_place(logit, len(kept), MOST_MARKS)
             if not kept or (has_place and not any(map(look.repeats, kept))):
                 kept.append(look)
         return kept

@@ -1,10 +1,11 @@
 """A candidate enlarged to a fixed size, as outlines and classifiers read it."""
 
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, partial
+from functools import cache, partial
 
 import cv2
 import numpy as np
+from propcache import cached_property
 
 from processing.images import Floats, Mask, Pixels, pixel_centres_mm
 from processing.masses import close_up

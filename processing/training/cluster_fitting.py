@@ -31,7 +31,7 @@ def fit(
     digital = [as_digital(film, rng) for group in repeated for film in group]
     tissues = [normal_crops, *normal_films, digital]
     path = singles_network.fit(tissues, folders[0], steps=steps[0], seed=seed)
-    singles = Network(path.replace(folder / path.name).read_bytes())
+    singles = Network(path.replace(folder / path.name))
     examples = [Example.of(tissue, singles, *labels) for tissue, *labels in findings]
     crops, *films, simulated = ([Example.of(x, singles) for x in group] for group in tissues)
     sampler = Sampler(examples, crops=crops, films=films, digital=simulated, seed=seed)

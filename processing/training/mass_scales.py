@@ -61,7 +61,7 @@ def found_masses(stage: MassStage, film: Film) -> list[Found]:
     """Read the strongest proposal on each mass whose malignancy is known."""
     windows = stage.windows(film.mammogram, film.breast)
     return [
-        Found(is_malignant, _features(Look(window, stage.model, stage.settings)))
+        Found(is_malignant, _features(Look.at(window, stage.model, stage.settings)))
         for number, window in {film.mass_at(x.centre_mm): x for x in reversed(windows)}.items()
         if number is not None and (is_malignant := film.masses[number].is_malignant) is not None
     ]

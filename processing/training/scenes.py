@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TypeVar
 
 import cv2
 import numpy as np
+from propcache import cached_property
 
 from processing.calcifications import encoding
 from processing.images import Floats, Mask, Pixels, blurred
@@ -104,7 +104,7 @@ def scene(
     rng, grid_mm = deposits.rng, detector.grid_mm
     pixels, mask = _cut(tissue, place_px, detector, rng)
     weights = mask.astype(np.float32)
-    texture = float(np.median(encoding.texture(pixels, weights, grid_mm)[::8, ::8][mask[::8, ::8]]))
+    texture = float(np.median(encoding.texture(pixels, mask, grid_mm)[::8, ::8][mask[::8, ::8]]))
     # From film, where a 0.3 mm speck barely shows, to digital, where it is unmistakable.
     grey_per_mm = np.float32(texture * log_uniform(rng, 35, 300))
     specks, mimics = (
@@ -121,7 +121,7 @@ def scene(
     sigma_px = log_uniform(rng, 0.7, 4)
     shown = detector.shown(exposed, sigma_px)
     heights = encoding.band(detector.shown(specks, sigma_px), grid_mm) * weights
-    heights /= encoding.texture(shown, weights, grid_mm)
+    heights /= encoding.texture(shown, mask, grid_mm)
     centres_px = np.reshape(deposits.centres_mm, (-1, 2)) / grid_mm
     columns, rows = centres_px.astype(int).T
     relief = encoding.relief(shown, mask, grid_mm)
@@ -148,7 +148,7 @@ def as_digital(film: Tissue, rng: np.random.Generator) -> Tissue:
         ridge = np.exp(-0.5 * np.square(distance_mm / log_uniform(rng, 0.07, 0.2)))
         added += ridge * np.maximum(smooth(1.2, 1.2) + 0.3, 0) * rng.uniform(1, 5)
     # Films differ in sharpness, so their structure is gauged at three times the usual scale.
-    texture = encoding.texture(film.pixels, film.mask.astype(np.float32), pixel_mm / 3)
+    texture = encoding.texture(film.pixels, film.mask, pixel_mm / 3)
     return Tissue((film.pixels + added * texture).astype(np.float32), film.mask, pixel_mm)
 
 

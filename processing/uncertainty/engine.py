@@ -4,9 +4,10 @@ import math
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from itertools import islice
 
 import numpy as np
+from propcache import cached_property
 
 from processing.fuzzy.judging import with_degrees
 from processing.fuzzy.rules import RuleSystem
@@ -21,6 +22,8 @@ from processing.uncertainty.intervals import standard_error, standard_uncertaint
 from processing.uncertainty.sources import Scope, Source
 
 BATCH = 16
+# The fewest whose range is a 90% interval, whatever their distribution, and one to spare.
+FEWEST_COMBINED = 20
 FEWEST_ALONE = 2
 # By unit: a standard error below this would not show in a report (as in JCGM 101, 7.9.2).
 NEGLIGIBLE = {"%": 0.5, "mm": 0.25, "mm2": 10, "1": 0.01}
@@ -49,7 +52,7 @@ class Draw:
         return replace(self, sources=tuple(each for each in self.sources if each.scope in scopes))
 
 
-Measure = Callable[[Draw], Measurement]
+Measure = Callable[[Sequence[Draw]], list[Measurement]]
 
 
 def drawn_under(key: str, sources: Sequence[Source]) -> tuple[Source, ...]:
@@ -67,7 +70,7 @@ class Engine:
     sources: Sequence[Source]
     settings: AnalysisSettings
     is_prominent: bool = True
-    """If not, it has half the trials for its shares, and only its score can ask for more."""
+    """If not, it has half the trials for its shares, and all the others only if it is in doubt."""
     weakest_score: float = 0.0
     """Below it, a finding has vanished."""
     rules: RuleSystem | None = None
@@ -89,7 +92,7 @@ class Engine:
         """The quantities with their budgets, unless there are to be no trials."""
         if not self.settings.trials:
             return self.quantities
-        alone = {source.name: self.alone(source) for source in self.sources}
+        alone = self.alone(*self.sources)
 
         def sampled(quantity: Quantity) -> Quantity:
             samples = {COMBINED: _found_values(self.combined, quantity.name)} | {
@@ -103,24 +106,41 @@ class Engine:
     @cached_property
     def combined(self) -> list[Measurement]:
         """The trials of all sources at once, until the uncertainties are known well enough."""
-        sources = drawn_under(COMBINED, self.sources)
-        watched = self.quantities if self.is_prominent else self.quantities[:1]
-        count, cap, measured = self.settings.trials, self.settings.trial_cap, list[Measurement]()
+        sources, measured = drawn_under(COMBINED, self.sources), list[Measurement]()
+        count = self.settings.trials
+        count = count if self.is_prominent else min(count, max(FEWEST_COMBINED, count // 4))
         while True:
-            measured += self._measured(COMBINED, sources, range(len(measured), min(count, cap)))
+            measured += self.measure(self._draws(COMBINED, sources, range(len(measured), count)))
             trials = self._finished(measured, sources)
-            if count >= cap or all(self._is_settled(each, trials) for each in watched):
+            if (count := self._wanted(trials)) == len(trials):
                 return trials
-            count += BATCH
 
-    def alone(self, source: Source) -> list[Measurement]:
-        """Return the trials of one source."""
+    def alone(self, *sources: Source) -> dict[str, list[Measurement]]:
+        """Return the trials of each source by itself."""
+        draws = [self._draws(x.name, (x,), range(self._count_alone(x))) for x in sources]
+        measured = iter(self.measure([draw for own in draws for draw in own]))
+        return {
+            source.name: self._finished(list(islice(measured, len(own))), (source,))
+            for source, own in zip(sources, draws, strict=True)
+        }
+
+    def _count_alone(self, source: Source) -> int:
         share = source.trials_alone if self.is_prominent else source.trials_alone / 2
-        count = max(FEWEST_ALONE, math.ceil(self.settings.trials * share))
-        return self._finished(self._measured(source.name, (source,), range(count)), (source,))
+        return max(FEWEST_ALONE, math.ceil(self.settings.trials * share))
 
-    def _measured(self, key: str, sources: tuple[Source, ...], trials: range) -> list[Measurement]:
-        return [self.measure(Draw(key, sources, trial, self.settings.seed)) for trial in trials]
+    def _wanted(self, trials: Sequence[Measurement]) -> int:
+        """Return how many trials there should be, in view of these."""
+        deciding = [each for each in self.quantities if each.threshold is not None]
+        count = len(trials)
+        if count < self.settings.trials and any(self._is_borderline(x, trials) for x in deciding):
+            return self.settings.trials
+        watched = self.quantities if self.is_prominent else deciding
+        if all(self._is_settled(each, trials) for each in watched):
+            return count
+        return min(count + BATCH, self.settings.trial_cap)
+
+    def _draws(self, key: str, sources: tuple[Source, ...], trials: range) -> list[Draw]:
+        return [Draw(key, sources, trial, self.settings.seed) for trial in trials]
 
     def _finished(self, trials: list[Measurement], sources: Sequence[Source]) -> list[Measurement]:
         if (
@@ -143,6 +163,10 @@ class Engine:
         is_found = trial.is_found and values.get(SCORE, 0) >= self.weakest_score
         trial = Measurement(values, trial.outline_mm, is_found)
         return with_degrees(trial, self.rules) if self.rules else trial
+
+    def _is_borderline(self, quantity: Quantity, trials: Sequence[Measurement]) -> bool:
+        samples = {COMBINED: _found_values(trials, quantity.name)}
+        return with_samples(quantity, samples, (), self.settings.coverage).is_borderline
 
     def _is_settled(self, quantity: Quantity, trials: Sequence[Measurement]) -> bool:
         values = [each for each in _found_values(trials, quantity.name) if each is not None]

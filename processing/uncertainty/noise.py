@@ -83,9 +83,9 @@ def _tiles(mammogram: Mammogram, breast: Breast) -> Pixels:
 def _residual_curve(tiles: Pixels) -> tuple[Floats, Floats]:
     """Smooth, subtract, drop edges, bin by grey level, take the MAD and fit a spline."""
     smooth = blurred(np.concatenate(tiles), SMOOTHING_PX).reshape(tiles.shape)
-    slope = np.hypot(*np.gradient(smooth, axis=(1, 2)))
     inner = (slice(None), *[slice(TILE_MARGIN_PX, -TILE_MARGIN_PX, 2)] * 2)
-    is_flat = slope[inner] <= np.quantile(slope[inner], 1 - EDGE_SHARE)
+    slope = np.hypot(*(each[inner] for each in np.gradient(smooth, axis=(1, 2))))
+    is_flat = slope <= np.quantile(slope, 1 - EDGE_SHARE)
     residual, level = (tiles - smooth)[inner][is_flat], smooth[inner][is_flat]
     bins = np.array_split(np.argsort(level, kind="stable"), BINS)
     # Rounding merges the bins of a saturated or noiseless area, which a spline cannot take.

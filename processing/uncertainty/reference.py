@@ -3,9 +3,10 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
+from propcache import cached_property
 
 from processing.images import Mammogram
 from processing.masses.outline import overlap
@@ -30,10 +31,11 @@ class ImageTrials:
         """Return what measures one subject. All share each trial's image."""
         return partial(self._measure, subject.id)
 
-    def _measure(self, id_: str, draw: Draw) -> Measurement:
-        if (key := (draw.key, draw.trial)) not in self._done:
-            self._done[key] = self._measure_all(draw)
-        return self._done[key][id_]
+    def _measure(self, id_: str, draws: Sequence[Draw]) -> list[Measurement]:
+        for draw in draws:
+            if (draw.key, draw.trial) not in self._done:
+                self._done[draw.key, draw.trial] = self._measure_all(draw)
+        return [self._done[draw.key, draw.trial][id_] for draw in draws]
 
     def _measure_all(self, draw: Draw) -> dict[str, Measurement]:
         whole = _of(self._image_sources, draw).perturbed(self._whole, self.mammogram.view)
@@ -50,7 +52,7 @@ class ImageTrials:
             return Measurement(score, is_found=False)
         reading = _of(subject.sources, draw).within("reading", "scale")
         window = reading.perturbed(same.window, self.mammogram.view)
-        return same.measure(window).within(replace(whole, scale=window.scale))
+        return same.measure([window])[0].within(replace(whole, scale=window.scale))
 
     @cached_property
     def _nominal(self) -> Sequence[Subject]:

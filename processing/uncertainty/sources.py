@@ -39,7 +39,7 @@ class Source(Cause):
 
     perturb: Callable[[Window, Generator], Window]
     scope: Scope = "image"
-    trials_alone: float = 1 / 16
+    trials_alone: float = 3 / 64
     """As a share of the combined ones; more where they are cheap or an interval rests on them."""
     shifts_trials: bool = False
     """Whether its trials lie beside the estimate only because of the way they are made."""
@@ -204,7 +204,7 @@ AUGMENTATION = Source(
     "random",
     perturb=_turned,
     scope="reading",
-    trials_alone=1 / 4,
+    trials_alone=3 / 16,
     shifts_trials=True,
 )
 PARAMETERS = Source(

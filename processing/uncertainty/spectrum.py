@@ -5,9 +5,10 @@ it over a pixel or two, so its power is level at the low frequencies where tissu
 """
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
+from propcache import cached_property
 from scipy import fft, ndimage
 from scipy.optimize import nnls
 
@@ -38,7 +39,9 @@ class Spectrum:
         taper = np.outer(*[np.hanning(self._side + 2)[1:-1].astype(np.float32)] * 2)
         level = self.tiles - self.tiles.mean(axis=(1, 2), keepdims=True)
         periodograms = np.square(np.abs(fft.fft2(level * taper))) / np.square(taper).sum()
-        return np.asarray(np.median(periodograms, axis=0) / np.log(2) + 1e-12, float)
+        # Sorting is vectorised, and twice as fast as `np.median` along this axis.
+        middle = np.sort(periodograms, axis=0)[[(len(level) - 1) // 2, len(level) // 2]]
+        return np.asarray(middle.mean(axis=0) / np.log(2) + 1e-12, float)
 
     @property
     def variance(self) -> float:

@@ -6,7 +6,7 @@ MAMMOCAD_DATA=... python -m tests.benchmarks.bayes_blocks
 import numpy as np
 
 from node.datasets.folder import read_folder
-from node.work.fitting import from_films
+from node.work.offline.fitting import from_films
 from processing.assessment.blocks import WHOLE_IMAGE, averages, count_blocks
 from processing.assessment.truth import fill
 from processing.masses.bayes import Segmentation

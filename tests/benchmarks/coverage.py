@@ -21,6 +21,7 @@ from processing.uncertainty.budget import with_samples
 from processing.uncertainty.intervals import shortest_interval
 from processing.uncertainty.sources import IMAGE_NOISE
 from tests.support.exposures import (
+    ALL_NOISE,
     CORRELATED,
     HEADLINE,
     in_parallel,
@@ -41,12 +42,12 @@ def denoised(mammogram):
 
 
 def by_the_product(engine):
-    return _sampled(engine.quantities, engine.alone(IMAGE_NOISE))
+    return _sampled(engine.quantities, engine.alone(IMAGE_NOISE)[NOISE])
 
 
 def by_the_paper(engine):
     """The shortest interval of the trials as they come."""
-    trials = replace(engine, is_prominent=True).alone(replace(IMAGE_NOISE, trials_alone=1))
+    trials = replace(engine, is_prominent=True).alone(ALL_NOISE)[NOISE]
     for each in _sampled(engine.quantities, trials):
         ends = each.uncertainty and shortest_interval(each.values(NOISE), COVERAGE)
         yield replace(each, uncertainty=ends and replace(each.uncertainty, under_noise=ends))

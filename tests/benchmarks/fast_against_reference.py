@@ -14,11 +14,16 @@ import numpy as np
 
 from processing.examination import Examination
 from processing.pipeline import configured_stages
-from processing.records import SCORE
+from processing.records import NOISE, SCORE
 from processing.settings import AnalysisSettings, UncertaintySettings
 from processing.uncertainty.intervals import standard_uncertainty
-from processing.uncertainty.sources import IMAGE_NOISE
-from tests.support.exposures import HEADLINE, in_parallel, one_image_a_patient, read_upright
+from tests.support.exposures import (
+    ALL_NOISE,
+    HEADLINE,
+    in_parallel,
+    one_image_a_patient,
+    read_upright,
+)
 
 TRIALS, IMAGES = 200, 6
 # A whole analysis drops what is weaker than its last threshold, or than five others.
@@ -46,7 +51,7 @@ def uncertainties(path, mode, is_noise_alone):
     for subject in subjects:
         engine = image.engine(subject)
         if is_noise_alone:
-            trials = replace(engine, is_prominent=True).alone(replace(IMAGE_NOISE, trials_alone=1))
+            trials = replace(engine, is_prominent=True).alone(ALL_NOISE)[NOISE]
         else:
             trials = engine.combined
         for each in subject.quantities if is_compared(subject) else ():

@@ -10,7 +10,7 @@ import numpy as np
 from processing.examination import Examination
 from processing.pipeline import configured_stages
 from processing.settings import AnalysisSettings, UncertaintySettings
-from tests.benchmarks.study_speed import full_size
+from tests.benchmarks.speed.studies import full_size
 from tests.support.exposures import in_parallel, one_image_a_patient, read_upright
 from tests.support.images import upright
 

@@ -3,15 +3,18 @@ import time
 
 import pytest
 
-from node.work.workers import StoppedError, TaskError, Workers
+from node.errors import TaskError
+from node.work.pools import LocalPool, StoppedError
+from node.work.workers import Workers
+from tests.support.images import NO_TRIALS
 from tests.support.peers import is_alive, kill, wait_for
 
 
 @pytest.fixture
 def workers():
-    workers = Workers(1, timeout_seconds=2)
-    yield workers
-    workers.stop()
+    with Workers(LocalPool(1), NO_TRIALS) as workers:
+        workers.timeout_seconds = 1
+        yield workers
 
 
 @pytest.mark.parametrize(
@@ -32,6 +35,6 @@ def test_killing_an_idle_worker_fails_no_task(workers):
 
 
 def test_stopped_workers_take_nothing(workers):
-    workers.stop()
+    workers.pool.stop()
     with pytest.raises(StoppedError):
         workers.run(abs, -1)

@@ -12,6 +12,7 @@ from scipy import fft
 from node.datasets.folder import read_folder
 from processing.anatomy.breast import find_breast
 from processing.uncertainty.noise import estimate_noise
+from processing.uncertainty.sources import IMAGE_NOISE
 from tests.support import needs
 from tests.support.images import upright
 
@@ -45,6 +46,7 @@ class Detector:
 WHITE, CORRELATED = Detector(half_power_per_px=np.inf), Detector()
 
 
+ALL_NOISE = replace(IMAGE_NOISE, trials_alone=1)
 HEADLINE = (
     dict.fromkeys(("score", "suspicion"), "scores")
     | dict.fromkeys(("long_axis", "short_axis", "area", "diameter"), "sizes")

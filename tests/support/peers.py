@@ -176,6 +176,7 @@ class Orthanc:
         script = self.folder / "route.lua"
         script.write_text("function OnStoredInstance(id) SendToModality(id, 'cad') end")
         node = {"AET": "MAMMOCAD", "Host": HOST, "Port": node_port, "UseDicomTls": bool(tls)}
+        settings = {"SyncStorageArea": False} | settings
         settings |= {
             "StorageDirectory": str(self.folder / "orthanc"),
             "HttpPort": self.http_port,
@@ -183,7 +184,6 @@ class Orthanc:
             "DicomAet": "PACS",
             "DicomModalities": {"cad": node},
             "LuaScripts": [str(script)] if routes else [],
-            "SyncStorageArea": False,
         }
         if tls:
             settings |= {

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from processing.masses.outline import UNIT_CIRCLE, longest_chord
 from processing.records import COMBINED, Finding, Geometry, Quantity
 from processing.settings import AnalysisSettings, UncertaintySettings
 from processing.stage import Measurement, Window
+from processing.threads import spread
 from processing.uncertainty.engine import Draw, Engine
 from processing.uncertainty.sources import SCALE, Source
 
@@ -27,12 +29,13 @@ def normal(name, sigma, **more):
 def engine(sources, level=0.0, view="L CC", units=(("reading", "1"),), more=(), **settings):
     """Every number is the level and the window's one pixel, and so is the outline's radius."""
 
-    def measure(draw):
+    def measured(draw):
         window = draw.perturbed(GAUGE, view)
         value = level + float(window.pixels)
         return Measurement({name: value for name, _ in units}, value * UNIT_CIRCLE).within(window)
 
     quantities = tuple(Quantity(name, unit, level) for name, unit in units)
+    measure = partial(spread, measured)
     return Engine(measure, quantities, sources, AnalysisSettings(**settings), **dict(more))
 
 
@@ -68,6 +71,16 @@ def test_long_tails_get_more_trials_up_to_the_cap():
     assert count(offset("too small to show", lambda rng: rng.standard_t(2) / 1e4)) == 64
 
 
+@pytest.mark.parametrize(
+    ("threshold", "is_prominent", "count"), [(9, True, 64), (9, False, 20), (2.5, False, 64)]
+)
+def test_only_what_is_shown_or_in_doubt_gets_all_trials(threshold, is_prominent, count):
+    own = engine([normal("a", 1)], 2.0, units=(("score", "%"),))
+    score = Quantity("score", "%", 2, threshold)
+    [score] = replace(own, quantities=(score,), is_prominent=is_prominent).evaluated
+    assert score.uncertainty.trials == count
+
+
 def test_a_finding_that_vanishes_is_counted_and_keeps_its_score():
     finding = mass([normal("a", 3)], 20.0, trials=400, more={"weakest_score": 20})
     assert finding.found_share == pytest.approx(0.5, abs=0.08)
@@ -81,8 +94,9 @@ def test_a_finding_that_vanishes_is_counted_and_keeps_its_score():
 def test_a_finding_that_often_falls_apart_is_borderline_whatever_it_scores(share_lost):
     own = engine([normal("a", 1, shifts_trials=True)], 60.0, units=(("score", "%"),), trials=100)
 
-    def measure(draw):
-        return replace(own.measure(draw), is_found=draw.trial % 10 >= 10 * share_lost)
+    def measure(draws):
+        trials = zip(draws, own.measure(draws), strict=True)
+        return [replace(x, is_found=draw.trial % 10 >= 10 * share_lost) for draw, x in trials]
 
     score = Quantity("score", "%", 60, threshold=40)
     fragile = replace(own, measure=measure, quantities=(score,), weakest_score=1)

@@ -161,7 +161,7 @@ def oval_window(pose=None):
 @pytest.mark.parametrize("pose", [Pose(), Pose(70, is_mirrored=True)], ids=str)
 @pytest.mark.parametrize("method", ["network", "region-growing", "chan-vese"])
 def test_each_outline_follows_an_oval_in_any_pose(method, pose):
-    look = Look(oval_window(pose), mass_stage(NO_TRIALS).model, NO_TRIALS.masses)
+    look = Look.at(oval_window(pose), mass_stage(NO_TRIALS).model, NO_TRIALS.masses)
     outline_mm, view = OUTLINERS[method](look), MassView.of(look.window)
     assert middle(outline_mm) == pytest.approx(AT_MM, abs=0.8)
     assert dice(view.mask(outline_mm), view.mask(AT_MM + UNIT_CIRCLE * (11, 7))) > 0.85
@@ -171,7 +171,7 @@ def test_each_outline_follows_an_oval_in_any_pose(method, pose):
 def test_a_window_that_shows_nothing_still_gives_numbers(fill):
     window = oval_window(Pose())
     blank = replace(window, pixels=window.pixels * 0 + fill, mask=window.mask & bool(fill))
-    look = Look(blank, mass_stage(NO_TRIALS).model, NO_TRIALS.masses)
+    look = Look.at(blank, mass_stage(NO_TRIALS).model, NO_TRIALS.masses)
     values = [*look.sighting.symptoms.values(), bayes.read(blank).logit]
     for outliner in OUTLINERS.values():
         values += [x for read in FEATURES.values() for x in read(look, outliner(look)).values()]

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from sqlalchemy import text
 
 from node.config.cron import cron_trigger
+from node.errors import TaskError
 from node.work import tasks
-from node.work.workers import TaskError
 from tests.support.bench import DAY_SECONDS
 from tests.support.images import left_cc, study, thumbnail, truncated
 

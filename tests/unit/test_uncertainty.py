@@ -20,7 +20,7 @@ from processing.uncertainty.intervals import standard_uncertainty
 from processing.uncertainty.profiles import merge_curves
 from processing.uncertainty.sources import IMAGE_NOISE
 from tests.support.cases import THRESHOLD, case, lesion, mark, resampler
-from tests.support.exposures import CORRELATED
+from tests.support.exposures import ALL_NOISE, CORRELATED
 from tests.support.images import FEW_TRIALS, NO_TRIALS, left_cc, upright
 from tests.support.studies import mammogram, pixels_of
 
@@ -76,7 +76,7 @@ def test_the_fast_mode_agrees_with_the_reference_and_the_papers_recipe_is_off_ce
         settings = AnalysisSettings(trials=24, uncertainty=UncertaintySettings(mode=mode))
         seen = Examination(image, settings, [mass_stage(settings)])
         _, mass, *_ = seen.subjects()
-        trials = seen.engine(mass).alone(replace(IMAGE_NOISE, trials_alone=1))
+        trials = seen.engine(mass).alone(ALL_NOISE)[NOISE]
         estimate = {each.name: each.estimate for each in mass.quantities}["area"]
         return np.array([each.values["area"] for each in trials]) - estimate
 

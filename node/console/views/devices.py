@@ -14,7 +14,7 @@ from node.console.visit import Visit
 from node.ledger.devices import GREY_LEVELS
 from node.ledger.tables import DeviceWeek
 from node.reports.assessment.record import Counts
-from processing.pipeline import configured_algorithms
+from processing.pipeline import all_algorithms
 from processing.records import Algorithm
 
 ASSESSMENTS = "assessments"
@@ -90,7 +90,7 @@ def devices(visit: Visit) -> Devices:
     config, found = visit.site.config, []
     reports = dict(_reports(config.data_dir / ASSESSMENTS))
     profiled = {each.device for each in config.analysis.uncertainty.devices}
-    models = [each.version for each in configured_algorithms(config.analysis)]
+    models = [each.version for each in all_algorithms(config.analysis)]
     latest = select(DeviceWeek.device).group_by(DeviceWeek.device)
     with visit.ledger.reading() as session:
         names = session.scalars(latest.order_by(func.max(DeviceWeek.monday).desc())).all()

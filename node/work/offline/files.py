@@ -12,7 +12,7 @@ from pydicom.misc import is_dicom
 
 from node import durable
 from node.config.root import Config
-from node.errors import InputError
+from node.errors import InputError, TaskError
 from node.intake.description import Description, describe
 from node.intake.eligibility import OWN_RESULT, Exclusion, Policy
 from node.intake.selection import (
@@ -26,8 +26,10 @@ from node.intake.selection import (
 from node.results.answer import view_name
 from node.results.document import Document
 from node.work import tasks
+from node.work.offline.mapping import threads_for
+from node.work.pools import Pool
 from node.work.tasks import ImageReport, StudyInput
-from node.work.workers import TaskError, Workers
+from node.work.workers import Workers, check_processor
 
 
 @dataclass(frozen=True)
@@ -81,15 +83,13 @@ def take_inventory(paths: Iterable[Path], policy: Policy) -> Inventory:
 
 
 def analyse_studies(
-    studies: dict[str, list[InputFile]], config: Config, out: Path, *, explains: bool = False
+    studies: dict[str, list[InputFile]], config: Config, pool: Pool, out: Path, *, explains: bool
 ) -> Iterator[StudyOutcome]:
     """Write each study's answer to `out`, and yield the outcomes in order."""
-    # Two pools, because a study's thread waits for its images' threads.
-    with (
-        ThreadPoolExecutor(config.workers) as per_image,
-        ThreadPoolExecutor(2) as per_study,
-        Workers.for_analysis(config.workers, config.analysis) as workers,
-    ):
+    check_processor(config.analysis)
+    workers = Workers(pool, config.analysis)
+    # A study's thread waits for its images' threads. With enough of them, no worker is idle.
+    with ThreadPoolExecutor(1 + pool.capacity) as per_study, threads_for(workers) as per_image:
         batch = _Batch(config, workers, per_image, out, explains)
         yield from per_study.map(batch.answer, studies.keys(), studies.values())
 
@@ -155,7 +155,7 @@ class _Batch:
             reports={sop_uid: future.result() for sop_uid, future in reports.items()},
             headers={each.sop_uid: files[each.sop_uid].header for each in selection.mammograms},
             settings=self.config.analysis,
-            created_at=datetime.now().astimezone(),
+            created_at=datetime.now(self.config.zone),
         )
 
     def _analyse(self, file: InputFile) -> ImageReport:

@@ -14,8 +14,8 @@ from node.datasets.cohort import gather
 from node.datasets.folder import LabelledImage
 from node.errors import InputError
 from node.intake.eligibility import Policy
-from node.work.assessing import analysing
-from node.work.cohort_analysis import Progress
+from node.work.offline.assessing import analysing
+from node.work.offline.mapping import Progress
 from processing.anatomy.breast import find_breast
 from processing.anatomy.density import ON_FILM
 from processing.anatomy.model import AnatomyModel, shipped_model
@@ -96,7 +96,7 @@ def held_out_anatomy(
 def _compared(
     weights: Path, images: Sequence[LabelledImage]
 ) -> Iterator[tuple[Case, dict[str, Overlap]]]:
-    model = AnatomyModel(Network(weights.read_bytes()), ON_FILM)
+    model = AnatomyModel(Network(weights), ON_FILM)
     for member in gather(images, POLICY).members:
         mammogram = load_mammogram(member.image)
         survey = Survey(mammogram, find_breast(mammogram), None, model, CONFIG.analysis)

@@ -13,8 +13,8 @@ from node.imaging.acquisition import Acquisition
 from node.intake.eligibility import Policy
 from node.reports.noise_pictures import profile_picture
 from node.work import tasks
-from node.work.batch import run_on_images
-from node.work.cohort_analysis import Progress
+from node.work.offline.batch import run_on_images
+from node.work.offline.mapping import Progress
 from node.work.tasks import ImageReport
 from node.work.workers import Workers
 from processing.records import NoiseModel
@@ -54,7 +54,6 @@ def calibrate_devices(
     found = [Calibrated(x, own, merge_curves(x, own)) for x, own in sorted(by_device.items())]
     for device in found:
         if profile := device.profile:
-            durable.make_folder(out)
             durable.write(out / f"{device.stem}.json", profile.model_dump_json(indent=1).encode())
             durable.write(out / f"{device.stem}.png", profile_picture(profile, device.models))
     return found, left_out

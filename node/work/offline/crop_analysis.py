@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from node.datasets.crops import Crop
-from node.work.cohort_analysis import Progress
+from node.work.offline.mapping import Progress, mapped
 from processing.assessment.crops import CropCase
 from processing.calcifications.crops import analyse_crop
 from processing.calcifications.stage import ClusterStage
@@ -19,9 +19,5 @@ def crop_cases(
         result = analyse_crop(crop.pixels(), spacing_mm, stage)
         return CropCase(crop.patient, crop.is_malignant, crop.was_recalled, result)
 
-    cases: list[CropCase] = []
     with ThreadPoolExecutor(workers) as threads:
-        for each in threads.map(case, crops):
-            cases.append(each)
-            progress("Searching crops", len(cases), len(crops))
-    return cases
+        return mapped(threads, case, crops, progress, "Searching crops")

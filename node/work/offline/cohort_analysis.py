@@ -1,32 +1,27 @@
 """Analysing a labelled folder with the node's own task, and resuming where it stopped."""
 
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
 from node import durable
 from node.datasets.cohort import Member, studies_of
+from node.errors import TaskError
 from node.reports.picture import Picture
 from node.work import tasks
+from node.work.offline.mapping import Progress, mapped
 from node.work.tasks import ImageReport
-from node.work.workers import TaskError, Workers
+from node.work.workers import Workers
 from processing.assessment.scoring import Case, StudyCase, as_shown
 from processing.pipeline import failed_image
 from processing.records import StudyResult
 from processing.settings import AnalysisSettings
-
-Progress = Callable[[str, int, int], None]
-"""Told what is being done, how many images or studies are finished, and of how many."""
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _REPORT, _STUDY = TypeAdapter(ImageReport), TypeAdapter(StudyResult)
 
@@ -43,7 +38,8 @@ class CohortAnalyser:
 
     def analyse(self, settings: AnalysisSettings, title: str) -> list[ImageReport]:
         """Return a report for each member."""
-        return self._mapped(partial(self._report, _as_cached(settings)), self.members, title)
+        report = partial(self._report, _as_cached(settings))
+        return mapped(self.threads, report, self.members, self.progress, title)
 
     def combine(
         self, reports: Sequence[ImageReport], settings: AnalysisSettings
@@ -51,7 +47,8 @@ class CohortAnalyser:
         """Analyse each study from its members' reports."""
         by_number = {m.number: report for m, report in zip(self.members, reports, strict=True)}
         study = partial(self._study, _as_cached(settings), by_number)
-        return self._mapped(study, studies_of(self.members), "Comparing views")
+        studies = studies_of(self.members)
+        return mapped(self.threads, study, studies, self.progress, "Comparing views")
 
     def cases(self, reports: Sequence[ImageReport], studies: Sequence[StudyCase]) -> list[Case]:
         """Return each member as its study left it; an unreadable one is in none."""
@@ -72,14 +69,6 @@ class CohortAnalyser:
         chosen = [member for member in self.members if member.number in numbers]
         drawn = zip(chosen, self.threads.map(self._picture, chosen), strict=True)
         return {member.number: picture for member, picture in drawn if picture}
-
-    def _mapped(self, work: Callable[[T], R], items: Sequence[T], title: str) -> list[R]:
-        results: list[R] = []
-        self.progress(title, 0, len(items))
-        for result in self.threads.map(work, items):
-            results.append(result)
-            self.progress(title, len(results), len(items))
-        return results
 
     def _report(self, settings: AnalysisSettings, member: Member) -> ImageReport:
         if not (acquisition := member.acquisition):

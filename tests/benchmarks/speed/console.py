@@ -1,22 +1,13 @@
-"""Times the console's pages with 100,000 studies in the ledger, and a real one of full size.
-
-MAMMOCAD_DATA=... python -m tests.benchmarks.console_speed
-"""
+"""The console's pages with 100,000 studies in the ledger, and a real one of full size."""
 
 import statistics
-import tempfile
 import time
 from contextlib import closing
-from pathlib import Path
-
-import numpy as np
 
 from node.cli.printing import print_table
-from node.logs import quieten_dicom_libraries
-from tests.benchmarks.study_speed import full_size
 from tests.support.bench import Bench
 from tests.support.history import lengthen
-from tests.support.images import inbreast_study, saved, study
+from tests.support.images import study
 from tests.support.peers import HOST, Node
 from tests.support.web import Client, add_users, first_finding
 
@@ -56,35 +47,29 @@ def timings(client, path):
         yield 1000 * (time.perf_counter() - start)
 
 
-def main():
-    quieten_dicom_libraries()
-    with tempfile.TemporaryDirectory() as name:
-        node, rng = Node(Path(name)), np.random.default_rng(0)
-        prepare(node.data_dir)
-        node.configure(trials=64).start()
-        try:
-            node.send(saved([full_size(each, rng) for each in inbreast_study()], Path(name, "in")))
-            node.wait_until_idle(STUDIES + 1)
-            client = Client(f"http://{HOST}:{node.http_port}").as_user("administrator")
-            own = f"/studies/{STUDIES + 1}"
-            paths = [
-                "/",
-                *(f"/studies?{each}" for each in LISTS),
-                "/devices",
-                own,
-                f"{own}/standing",
-            ]
-            times = {path: list(timings(client, path)) for path in paths}
-            _, place, finding = first_finding(client, STUDIES + 1)
-            image = f"/api{own}/images/{place.rpartition('/')[2]}"
-            more = [finding, f"{finding}?coverage=0.95", f"{image}/preview.png"]
-            more += [f"/api{finding}/crop.png", f"{image}/pixels"]
-            times |= {path: list(timings(client, path)) for path in more}
-        finally:
-            node.stop()
+def time_console(studies, folder):
+    node = Node(folder)
+    prepare(node.data_dir)
+    node.configure(trials=64).start()
+    try:
+        node.send(next(each.paths for each in studies if each.name == "many findings"))
+        node.wait_until_idle(STUDIES + 1)
+        client = Client(f"http://{HOST}:{node.http_port}").as_user("administrator")
+        own = f"/studies/{STUDIES + 1}"
+        paths = [
+            "/",
+            *(f"/studies?{each}" for each in LISTS),
+            "/devices",
+            own,
+            f"{own}/standing",
+        ]
+        times = {path: list(timings(client, path)) for path in paths}
+        _, place, finding = first_finding(client, STUDIES + 1)
+        image = f"/api{own}/images/{place.rpartition('/')[2]}"
+        more = [finding, f"{finding}?coverage=0.95", f"{image}/preview.png"]
+        more += [f"/api{finding}/crop.png", f"{image}/pixels"]
+        times |= {path: list(timings(client, path)) for path in more}
+    finally:
+        node.stop()
     rows = [[path, f"{x[0]:.0f}", f"{statistics.median(x):.0f}"] for path, x in times.items()]
     print_table([["Milliseconds", "First", "Median"], *rows])
-
-
-if __name__ == "__main__":
-    main()

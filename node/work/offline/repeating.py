@@ -15,8 +15,8 @@ from node.errors import InputError
 from node.imaging.acquisition import Acquisition
 from node.intake.eligibility import QUALITY_CONTROL, SPECIMEN, Policy
 from node.reports.noise_pictures import repeats_picture
-from node.work.batch import run_on_images
-from node.work.cohort_analysis import Progress
+from node.work.offline.batch import run_on_images
+from node.work.offline.mapping import Progress
 from node.work.tasks import ImageReport, software_versions
 from node.work.workers import Workers
 from processing.assessment.repeats import (
@@ -81,7 +81,6 @@ def assess_repeats(
         agreements=tuple(agreements(numbers, config.analysis.coverage)),
         numbers=tuple(numbers),
     )
-    durable.make_folder(out)
     durable.write(out / f"{STEM}.json", TypeAdapter(Repeats).dump_json(found, indent=1))
     write_table(out / f"{STEM}.csv", [asdict(each) for each in numbers])
     durable.write(out / f"{STEM}.png", repeats_picture(numbers))

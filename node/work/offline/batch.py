@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,8 +9,8 @@ from node.config.root import Config
 from node.imaging.acquisition import Acquisition
 from node.intake.description import Patient
 from node.intake.eligibility import Policy
-from node.work.cohort_analysis import Progress
-from node.work.offline import take_inventory
+from node.work.offline.files import take_inventory
+from node.work.offline.mapping import Progress, mapped, threads_for
 from node.work.tasks import ImageReport
 from node.work.workers import Workers
 
@@ -43,18 +42,16 @@ def run_on_images(
         for each in files
         if not each.description.exclusion and (taken := each.description.acquisition)
     ]
+    with threads_for(workers := Workers.of(config)) as threads:
+        reports = mapped(
+            threads, lambda x: task(workers, x[0].read_bytes(), x[2]), images, progress, "Analysing"
+        )
     done: dict[str, Done] = {}
-    with (
-        ThreadPoolExecutor(config.workers) as threads,
-        Workers.for_analysis(config.workers, config.analysis) as workers,
-    ):
-        reports = threads.map(lambda x: task(workers, x[0].read_bytes(), x[2]), images)
-        for number, ((_, patient, taken), report) in enumerate(zip(images, reports, strict=True)):
-            progress("Analysing", number + 1, len(images))
-            if failures := report.result.failures:
-                left_out[failures[0].reason] += 1
-            elif report.pixel_digest in done:
-                left_out["the same pixels as another image"] += 1
-            else:
-                done[report.pixel_digest] = Done(patient, taken, report)
+    for (_, patient, taken), report in zip(images, reports, strict=True):
+        if failures := report.result.failures:
+            left_out[failures[0].reason] += 1
+        elif report.pixel_digest in done:
+            left_out["the same pixels as another image"] += 1
+        else:
+            done[report.pixel_digest] = Done(patient, taken, report)
     return [done[digest] for digest in sorted(done)], left_out

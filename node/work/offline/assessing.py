@@ -2,10 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import date
+from datetime import datetime
 from pathlib import Path
 
 from node.config.root import Config
@@ -19,7 +18,8 @@ from node.reports.assessment.record import SECOND, Assessment, Comparison, Count
 from node.reports.assessment.writing import write_assessment
 from node.results.vocabulary import KINDS
 from node.results.wording import limit_text
-from node.work.cohort_analysis import CohortAnalyser, Progress
+from node.work.offline.cohort_analysis import CohortAnalyser
+from node.work.offline.mapping import Progress, threads_for
 from node.work.tasks import ImageReport, software_versions
 from node.work.workers import Workers
 from processing.anatomy.model import shipped_model
@@ -34,8 +34,8 @@ from processing.assessment.resampling import Resampler
 from processing.assessment.scoring import Case
 from processing.fuzzy.sensitivity import RuleInfluence, rule_influences
 from processing.pipeline import (
+    all_algorithms,
     configured_algorithms,
-    configured_analyses,
     configured_stages,
 )
 from processing.records import Status
@@ -81,10 +81,7 @@ def analysing(
     cohort: Cohort, config: Config, out: Path, progress: Progress
 ) -> Iterator[CohortAnalyser]:
     """Start the workers for a cohort, with their cache in `out`."""
-    with (
-        ThreadPoolExecutor(config.workers) as threads,
-        Workers.for_analysis(config.workers, config.analysis) as workers,
-    ):
+    with threads_for(workers := Workers.of(config)) as threads:
         yield CohortAnalyser(cohort.members, workers, threads, out / "cache", progress)
 
 
@@ -98,9 +95,9 @@ def _assessment(
     resampler = Resampler.of(cases, settings.trials, settings.coverage, settings.seed)
     assessment = Assessment(
         title=request.title,
-        made_on=date.today(),
+        made_on=datetime.now(request.config.zone).date(),
         versions=software_versions(),
-        algorithms=(*configured_algorithms(settings), *configured_analyses(settings)),
+        algorithms=all_algorithms(settings),
         settings=settings,
         split=request.split,
         choices=request.choices,

@@ -1,0 +1,1 @@
+"""The work of the commands that need no running node: no ledger, and no DICOM network."""

@@ -1,0 +1,85 @@
+"""The node, from DCMTK's last image to the last result in Orthanc."""
+
+import os
+import time
+from contextlib import contextmanager
+from functools import partial
+
+from node.cli.printing import print_table
+from tests.benchmarks.speed.studies import in_jpeg_2000, renewed
+from tests.benchmarks.speed.timing import core_seconds, peak_megabytes, summary
+from tests.support.peers import Node, Orthanc, destination
+
+DEFAULT_RESULTS, OBJECTS_PER_STUDY = ["cad-sr", "measurements", "captures"], 7
+CORES = len(os.sched_getaffinity(0))
+LOAD_ROUNDS = 2
+
+
+@contextmanager
+def node_and_pacs(folder, trials, warm_up):
+    """A node that has answered one study, as one in service has."""
+    folder.mkdir()
+    node, pacs = Node(folder), Orthanc(folder)
+    to_pacs = destination(pacs.port, results=DEFAULT_RESULTS)
+    try:
+        pacs.start()
+        node.configure(to_pacs, workers=CORES, trials=trials, settle_seconds=0).start()
+        answered(node, pacs, [renewed(warm_up, folder)])
+        yield node, pacs
+    finally:
+        for each in filter(None, (node.process, pacs.process)):
+            each.terminate()
+            each.wait()
+
+
+def answered(node, pacs, studies, objects=OBJECTS_PER_STUDY):
+    """Return the seconds from the first and from the last image to the last result."""
+    expected, start = pacs.count("instances") + objects * len(studies), time.perf_counter()
+    node.send([path for each in studies for path in each.paths], "--propose-j2k-lossless", "-R")
+    sent = time.perf_counter()
+    while pacs.count("instances") < expected:
+        assert time.perf_counter() < sent + 900, node.log
+        time.sleep(0.05)
+    return time.perf_counter() - start, time.perf_counter() - sent
+
+
+def time_studies(studies, folder):
+    columns, shares = {}, []
+    for trials in (64, 0):
+        with node_and_pacs(folder / str(trials), trials, studies[-1]) as (node, pacs):
+            times, pids = columns.setdefault(f"{trials} trials", []), node.worker_pids
+            for study in studies:
+                before = core_seconds(pids)
+                whole, after_last = answered(node, pacs, [study])
+                times.append(after_last)
+                shares += [(core_seconds(pids) - before) / whole / CORES] * bool(trials)
+            if trials:
+                marks = [_marks(each) for each in node.documents()[1:]]
+                peaks = peak_megabytes(node.process.pid), max(map(peak_megabytes, pids))
+            else:
+                compressed = map(partial(renewed, folder=folder, change=in_jpeg_2000), studies)
+                columns["0, JPEG 2000"] = [answered(node, pacs, [x])[1] for x in compressed]
+    rows = [
+        [study.name, marks[n], *(f"{each[n]:.1f}" for each in columns.values())]
+        for n, study in enumerate(studies)
+    ]
+    medians = ["median", "", *map(summary, columns.values())]
+    print_table([["Seconds", "Required + optional", *columns], *rows, medians])
+    print(f"Share of {CORES} cores that the workers use, with trials: {summary(shares, 2)}")
+    print("Peak memory: the node {:.0f} MB, a worker {:.0f} MB".format(*peaks))
+
+
+def time_load(studies, folder):
+    load = [renewed(each, folder) for each in studies * LOAD_ROUNDS]
+    with node_and_pacs(folder / "load", 64, studies[-1]) as (node, pacs):
+        whole, after_last = answered(node, pacs, load)
+        peaks = peak_megabytes(node.process.pid), max(map(peak_megabytes, node.worker_pids))
+    print(f"{len(load)} studies in one association: {3600 * len(load) / whole:.0f} an hour")
+    print(f"The sender was done after {whole - after_last:.1f} s of {whole:.0f}")
+    print("Peak memory: the node {:.0f} MB, a worker {:.0f} MB".format(*peaks))
+
+
+def _marks(document):
+    findings = [each for image in document.result.images.values() for each in image.marks]
+    required = sum(each.is_required for each in findings)
+    return f"{required} + {len(findings) - required}"
