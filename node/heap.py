@@ -2,13 +2,19 @@
 
 import ctypes
 
-_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
-_KEPT_BYTES = 512 << 20
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -3, -4, -8
+_KEPT_BYTES, _LARGE_BYTES, _SLACK_BYTES = 512 << 20, 2 << 20, 8 << 20
 
 
 def share_one_heap() -> None:
     """Glibc gives new threads new heaps, each of which keeps tens of megabytes for good."""
     _tune(_M_ARENA_MAX, 1)
+
+
+def return_large_blocks() -> None:
+    """Glibc would learn to keep blocks of an image's size, and the heap would never shrink."""
+    _tune(_M_MMAP_THRESHOLD, _LARGE_BYTES)
+    _tune(_M_TRIM_THRESHOLD, _SLACK_BYTES)
 
 
 def reuse_large_blocks() -> None:

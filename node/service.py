@@ -76,6 +76,7 @@ class RunningNode:
 def running_node(config: Config) -> Iterator[RunningNode]:
     """Run the node for the length of the block."""
     heap.share_one_heap()
+    heap.return_large_blocks()
     spool, transfers = Spool.of(config), Transfers()
     with ExitStack() as stack:
         stack.enter_context(spool.sole_use())

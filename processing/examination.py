@@ -14,13 +14,14 @@ from processing.fuzzy import judging
 from processing.images import Mammogram, UnusableImageError
 from processing.records import Finding, NoiseModel
 from processing.settings import AnalysisSettings
-from processing.stage import Search, Stage, Window
+from processing.stage import Search, Stage
 from processing.uncertainty.engine import Engine, Measure
 from processing.uncertainty.noise import estimate_noise, papers_noise
 from processing.uncertainty.profiles import with_profile
 from processing.uncertainty.reference import ImageTrials
 from processing.uncertainty.sources import OF_LESIONS, PAPERS_NOISE
 from processing.uncertainty.subjects import Subject, WindowTrials
+from processing.windows import Window
 
 IMPLANT_NOTE = (
     "implant masked: the tissue that it covers was not searched, "
@@ -92,12 +93,12 @@ class Examination:
         )
 
     def subjects(self) -> list[Subject]:
-        """Return all that can be measured; a fault is reported where the image is analysed."""
+        """Return all that can be measured in a trial's image."""
         found: list[Subject] = []
-        with suppress(Exception):
+        with suppress(UnusableImageError):
             found += filter(None, [self.density])
         for stage in self.stages:
-            with suppress(Exception):
+            with suppress(UnusableImageError):
                 found += [self.subject(stage, *each) for each in self.search(stage).found]
         return found
 

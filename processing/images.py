@@ -79,3 +79,14 @@ def pixel_at(point_mm: ArrayLike, shape: tuple[int, ...], pixel_mm: float) -> tu
 def transform(affine: Floats, points: Floats) -> Floats:
     """Apply a 2 x 3 affine map to points of shape (..., 2)."""
     return points @ affine[:, :2].T + affine[:, 2]
+
+
+def local_mean(pixels: Pixels, mask: Mask, sigma_px: float) -> Pixels:
+    """Smooth what is inside the mask without drawing in what is outside."""
+    weight = mask.astype(np.float32)
+    box = (2 * round(sigma_px * 1.22) + 1,) * 2  # two passes of this box have that sigma
+
+    def smooth(image: Pixels) -> Pixels:
+        return np.asarray(cv2.blur(cv2.blur(image, box), box), np.float32)
+
+    return np.asarray(smooth(pixels * weight) / np.maximum(smooth(weight), 1e-3), np.float32)

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 from processing import masses, suspicion
 from processing.anatomy import model as anatomy_model
-from processing.anatomy.position import position_in_view, triangulated
 from processing.matching import Sighting, matches, view_pairs
 from processing.network import model_version
 from processing.pipeline import mass_stage
-from processing.records import NIPPLE_DISTANCE, Finding, Match
+from processing.position import position_in_view, triangulated
+from processing.quantities import NIPPLE_DISTANCE
+from processing.records import Finding, Match
 from processing.settings import AnalysisSettings
 from processing.views import View, chosen_views
 

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from processing.masses import KIND as MASS
-from processing.masses.outline import longest_chord
+from processing.polygons import longest_chord
 from processing.records import Finding, Match
 from processing.views import PAIRED_VIEWS, SIDES, View
 

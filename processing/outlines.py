@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from processing.images import Floats, Mammogram, Mask, transform
+from processing.polygons import as_outline
 from processing.records import Geometry, Outline, Point
 
 Affine = tuple[tuple[float, float, float], tuple[float, float, float]]
@@ -31,7 +32,7 @@ class Patch:
         """Move points into the stored matrix, and keep them inside it."""
         inside_mm = np.clip(np.reshape(points_mm, (-1, 2)), 0, self.size_mm)
         points = np.abs(transform(np.array(self.source_from_mm), inside_mm).round(1))
-        return tuple((x, y) for x, y in points.tolist())
+        return as_outline(points)
 
     def geometry_in_source(self, geometry: Geometry) -> Geometry:
         """The same for a centre with its outlines."""
@@ -59,14 +60,3 @@ def outlines_mm(mask: Mask, pixel_mm: float, smallest_mm2: float = 0) -> list[Fl
 def corner_grid(mask: Mask) -> NDArray[np.uint8]:
     """Return the corners of a mask's pixels, as the pixels of a grid that is shifted by a half."""
     return np.asarray(cv2.dilate(np.pad(mask, (0, 1)).view(np.uint8), np.ones((2, 2), np.uint8)))
-
-
-def hull(points: ArrayLike) -> Floats:
-    """Return the convex hull of points of shape (..., 2)."""
-    return np.asarray(cv2.convexHull(np.reshape(points, (-1, 2)).astype(np.float32))[:, 0], float)
-
-
-def widened(points: ArrayLike, margin: ArrayLike) -> Floats:
-    """Return the convex outline that keeps a margin, or one for each axis, around some points."""
-    angles = np.arange(16) * np.pi / 8
-    return hull(hull(points)[:, None] + np.column_stack([np.cos(angles), np.sin(angles)]) * margin)

@@ -20,7 +20,8 @@ from processing.network import model_version
 from processing.outlines import Patch
 from processing.records import Algorithm, Finding, ImageResult, Outcome, Status
 from processing.settings import AnalysisSettings
-from processing.stage import Stage, Window
+from processing.stage import Stage
+from processing.windows import Window
 
 
 @dataclass(frozen=True)

@@ -5,17 +5,18 @@ from dataclasses import replace
 
 from processing.anatomy import model as anatomy_model
 from processing.anatomy.density import KIND as DENSITY
-from processing.anatomy.position import position_in_view
 from processing.asymmetry.pair import KIND as ASYMMETRY
 from processing.asymmetry.pair import Conditions, PairAnalysis
 from processing.asymmetry.svm import shipped_svms
 from processing.lesions import as_lesions
-from processing.masses.outline import encloses
 from processing.pipeline import (
     configured_algorithms,
     configured_analyses,
     failure_reason,
 )
+from processing.polygons import encloses
+from processing.position import position_in_view
+from processing.quantities import Quantity
 from processing.records import (
     BOTH,
     REQUIRED,
@@ -25,7 +26,6 @@ from processing.records import (
     ImageResult,
     Outcome,
     Pair,
-    Quantity,
     Status,
     StudyResult,
 )

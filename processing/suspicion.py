@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from processing.logistic import Linear, log_odds
-from processing.records import CANCER_PROBABILITY, SCORE, SUSPICION, Finding, ImageResult, Quantity
+from processing.quantities import CANCER_PROBABILITY, SCORE, SUSPICION, Quantity
+from processing.records import Finding, ImageResult
 from processing.settings import SiteCalibration
 from processing.uncertainty.budget import derived, highest
 

@@ -12,7 +12,7 @@ from node.errors import InputError
 
 if TYPE_CHECKING:
     from node.results.document import Document
-    from processing.records import Quantity
+    from processing.quantities import Quantity
 
 
 def budget(
@@ -50,7 +50,8 @@ def _read(path: Path) -> "Document":
 
 def _subjects(document: "Document", with_optional: bool) -> Iterator[tuple[str, list["Quantity"]]]:
     from node.results.vocabulary import QUANTITIES
-    from processing.records import BOTH, SCORE
+    from processing.quantities import SCORE
+    from processing.records import BOTH
     from processing.views import SIDE_NAMES
 
     result = document.result

@@ -1,5 +1,6 @@
 """The entry point."""
 
+import gc
 import os
 import sys
 from typing import Annotated
@@ -29,6 +30,9 @@ from node.cli import (
     user,
 )
 from node.errors import InputError, TaskError
+
+# With Python's 700 objects, the collector takes a tenth of the time that libraries take to load.
+COLLECTION_THRESHOLD = 50_000
 
 # Plain tracebacks: Rich's would print local variables, and with them patients' names.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -79,8 +83,11 @@ def prepare(
 
 def main() -> None:
     """Run a command. Exit status 2 means that its input could not be used."""
+    gc.set_threshold(COLLECTION_THRESHOLD)
     try:
         app(prog_name=PRODUCT)
     except (InputError, TaskError, OSError) as error:
         typer.echo(f"error: {error}", err=True)
         sys.exit(2)
+    finally:
+        gc.freeze()  # or Python would walk all objects once more on its way out

@@ -41,7 +41,6 @@ def anatomy(
     from node.logs import start_logging
     from node.reports.assessment.wording import overlap_text
     from node.work.offline.fitting import held_out_anatomy
-    from processing.training import splits
 
     with needing_extra("train"):
         from processing.training.anatomy_network import fit
@@ -57,7 +56,7 @@ def anatomy(
         seen = {"fit": outlined + others, "choose": read_folder(graded, VALIDATION)}
         write_seen(out / f"anatomy{SUFFIX}", seen)
         return
-    fold_of, tests = splits.folds((image.truth.patient for image in outlined), folds), []
+    fold_of, tests = deal_folds((image.truth.patient for image in outlined), folds), []
     for fold in range(folds):
         seen_images = [image for image in outlined if fold_of[image.truth.patient] != fold]
         unseen = [image for image in outlined if fold_of[image.truth.patient] == fold]

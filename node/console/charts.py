@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from processing.outlines import Affine
-from processing.records import COMBINED, Point, Quantity
+from processing.quantities import COMBINED, Quantity
+from processing.records import Point
 
 BINS = 24
 

@@ -11,7 +11,7 @@ from jinja2.runtime import Context
 from node import RESEARCH_NOTICE
 from node.console import charts
 from node.results import budget_table, vocabulary, wording
-from processing.records import Quantity
+from processing.quantities import Quantity
 from processing.views import SIDE_NAMES
 
 

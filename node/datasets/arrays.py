@@ -2,12 +2,11 @@
 
 import cv2
 import numpy as np
-from pydicom import dcmread
 
 from node.datasets.crops import Crop
+from node.datasets.files import read_dicom
 from node.datasets.folder import LabelledImage, true_anatomy
 from node.imaging.acquisition import read_acquisition
-from node.imaging.decoding import stored_values
 from node.imaging.mammogram import read_mammogram
 from processing.anatomy import encoding
 from processing.anatomy.breast import GRID_MM, Breast, distance_mm, find_breast
@@ -16,8 +15,8 @@ from processing.calcifications.windows import SKIN_MM
 from processing.images import Mammogram, Mask, pixel_centres_mm, transform
 from processing.masses import KIND
 from processing.masses.encoding import FINE_MM
-from processing.masses.outline import VERTICES
 from processing.outlines import Patch
+from processing.polygons import UNIT_CIRCLE
 from processing.records import CATEGORIES
 from processing.training import anatomy_samples
 from processing.training.mass_views import Example, KnownMass
@@ -26,8 +25,8 @@ from processing.training.scenes import Tissue
 
 def load_mammogram(image: LabelledImage) -> Mammogram:
     """Read an image just as the node would."""
-    dataset = dcmread(image.path)
-    return read_mammogram(dataset, stored_values(dataset), read_acquisition(dataset))
+    dataset, stored = read_dicom(image.path)
+    return read_mammogram(dataset, stored, read_acquisition(dataset))
 
 
 def anatomy_example(image: LabelledImage) -> anatomy_samples.Example:
@@ -85,7 +84,7 @@ def known_masses(image: LabelledImage, mammogram: Mammogram) -> list[KnownMass]:
     masses = []
     for lesion in (each for each in image.truth.lesions if each.kind == KIND):
         outline = max(lesion.outlines, key=len)
-        vertices = outline[np.arange(VERTICES) * len(outline) // VERTICES]
+        vertices = outline[np.arange(len(UNIT_CIRCLE)) * len(outline) // len(UNIT_CIRCLE)]
         outline_px = Patch.of(mammogram).in_mm(vertices) / GRID_MM
         masses.append(
             KnownMass(outline_px, bool(lesion.traced), lesion.is_malignant, lesion.description)

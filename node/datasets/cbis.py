@@ -13,16 +13,15 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from pydicom import dcmread
-from pydicom.errors import InvalidDicomError
 
+from node.datasets.files import read_dicom
 from node.datasets.films import Labels, as_mammogram
 from node.datasets.importing import Abnormality, Film, Films
 from node.datasets.tables import Row, read_table
 from node.errors import InputError
-from node.imaging.decoding import Stored, stored_values
+from node.imaging.decoding import Stored
 from processing.assessment.truth import Box
-from processing.images import Mask, UnusableImageError
+from processing.images import Mask
 
 _COLUMNS = (
     "patient_id",
@@ -97,10 +96,7 @@ def _film(source: _Download, rows: Sequence[Row]) -> Film | None:
 
 
 def _pixels(path: Path) -> Stored:
-    try:
-        return stored_values(dcmread(path))
-    except (InvalidDicomError, UnusableImageError) as error:
-        raise InputError(f"{path}: {error}") from error
+    return read_dicom(path)[1]
 
 
 def _mask(source: _Download, row: Row, shape: tuple[int, ...]) -> Mask | None:

@@ -6,11 +6,10 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 
-from pydicom import dcmread
-
+from node.datasets.files import read_dicom
 from node.datasets.folder import LabelledImage
 from node.imaging.attributes import device_name
-from node.imaging.decoding import pixel_digest, stored_values
+from node.imaging.decoding import pixel_digest
 from processing import models
 
 SUFFIX = ".seen.json"
@@ -38,10 +37,8 @@ def uses(marks: set[str]) -> list[str]:
 
 
 def _read_fingerprints(image: LabelledImage) -> set[str]:
-    dataset = dcmread(image.path)
-    return fingerprints(
-        pixel_digest(stored_values(dataset)), device_name(dataset), image.truth.patient
-    )
+    dataset, stored = read_dicom(image.path)
+    return fingerprints(pixel_digest(stored), device_name(dataset), image.truth.patient)
 
 
 @cache

@@ -8,19 +8,35 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
+from pydicom import Dataset
 
 from node.datasets.tables import Row
 from node.errors import InputError
-from processing.images import Mask
+from node.imaging.decoding import Stored, parsed, stored_values
+from processing.images import Mask, UnusableImageError
+
+
+def read_picture(path: Path) -> Stored:
+    """Return the levels of a PNG, a PGM or the like; colours become grey."""
+    try:
+        with Image.open(path) as image:
+            return np.asarray(image if len(image.getbands()) == 1 else image.convert("L"))
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise InputError(f"{path} is not a whole, readable picture") from error
 
 
 def read_mask(path: Path) -> Mask:
-    """Read a binary PNG."""
+    """Read a binary picture."""
+    return read_picture(path) > 0
+
+
+def read_dicom(path: Path) -> tuple[Dataset, Stored]:
+    """Return a DICOM file and its pixels."""
     try:
-        with Image.open(path) as image:
-            return np.asarray(image if len(image.getbands()) == 1 else image.convert("L")) > 0
-    except OSError as error:
-        raise InputError(f"{path} is not a readable picture") from error
+        dataset = parsed(path.read_bytes())
+        return dataset, stored_values(dataset)
+    except UnusableImageError as error:
+        raise InputError(f"{path}: {error}") from error
 
 
 @dataclass(frozen=True)

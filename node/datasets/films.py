@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset, uid
 
+from node.imaging.building import item, with_file_meta
 from node.imaging.views import VIEWS
 from node.results.content import concept
-from node.results.envelope import item, with_file_meta
 from node.results.vocabulary import sct
 
 # Rows run towards the nipple, and columns away from the axilla.

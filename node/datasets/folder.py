@@ -8,10 +8,10 @@ from node.datasets.files import Files, read_mask
 from node.datasets.tables import Row, read_table
 from node.datasets.truth_rows import CORNERS, read_truth, reader_of, readers_of
 from node.errors import InputError
+from processing.assessment.folds import is_validation
 from processing.assessment.truth import Truth
 from processing.assessment.voting import voted_mask
 from processing.images import Mask
-from processing.training.splits import is_validation
 
 ANATOMY = ("breast", "dense", "pectoral")
 VALIDATION, FITTING = "validation", "fitting"
@@ -19,7 +19,7 @@ VALIDATION, FITTING = "validation", "fitting"
 
 MARKS_IN_VIEW = "marks_in_view"
 _IMAGE_COLUMNS = (
-    *("study", "laterality", "split", "density", "findings", "malignant", "reader"),
+    *("study", "laterality", "split", "density", "findings", "birads", "malignant", "reader"),
     MARKS_IN_VIEW,
 )
 _LESION_COLUMNS = ("malignant", "mask", "description", "reader")

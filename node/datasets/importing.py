@@ -12,9 +12,9 @@ from node.datasets.tables import write_table
 from node.datasets.truth_rows import CORNERS
 from node.errors import InputError
 from node.imaging.attributes import text
+from node.imaging.building import encoded
 from node.imaging.views import read_view
 from node.reports.picture import as_png
-from node.results.envelope import encoded
 from processing.assessment.truth import Box
 from processing.images import Mask
 

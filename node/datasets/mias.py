@@ -6,8 +6,8 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
+from node.datasets.files import read_picture
 from node.datasets.films import Labels, as_mammogram
 from node.datasets.importing import Abnormality, Film, Films
 from node.errors import InputError
@@ -50,11 +50,7 @@ def mias_films(download: Path) -> Films:
 def _film(path: Path | None, entries: list[re.Match[str]]) -> Film | None:
     if path is None:
         return None
-    try:
-        with Image.open(path) as picture:
-            pixels = np.asarray(picture)
-    except (OSError, ValueError) as error:
-        raise InputError(f"{path} is not a whole PGM file") from error
+    pixels = read_picture(path)
     if pixels.shape != (SIDE_PX, SIDE_PX) or pixels.dtype != np.uint8:
         raise InputError(f"{path} is not 8-bit and {SIDE_PX} x {SIDE_PX}, as mini-MIAS is")
     number = int(entries[0]["name"][3:])
@@ -66,7 +62,10 @@ def _film(path: Path | None, entries: list[re.Match[str]]) -> Film | None:
     )
     abnormalities = [_abnormality(entry) for entry in entries if entry["class"]]
     return Film(
-        as_mammogram(pixels, 8, labels), abnormalities, "test", _DENSITIES[entries[0]["tissue"]]
+        as_mammogram(pixels.astype(np.uint8), 8, labels),
+        abnormalities,
+        "test",
+        _DENSITIES[entries[0]["tissue"]],
     )
 
 

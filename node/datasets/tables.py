@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from node import durable
 from node.errors import InputError
 
 T = TypeVar("T")
@@ -89,8 +90,10 @@ class Row:
 def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> list[Row]:
     """Read a table that has these columns. Titles above the header and blank rows are skipped."""
     try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines(keepends=True)
-        return list(_rows(path, lines, required, optional))
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            return list(_rows(path, list(file), required, optional))
+    except csv.Error as error:
+        raise InputError(f"{path} is no table ({error})") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8; save it as 'CSV UTF-8'") from error
     except OSError as error:
@@ -110,7 +113,7 @@ def write_table(
     path: Path, rows: Sequence[Mapping[str, object]], columns: Sequence[str] = ()
 ) -> None:
     """Write one."""
-    path.write_bytes(as_csv(rows, columns))
+    durable.write(path, as_csv(rows, columns))
 
 
 def _inert(value: object) -> object:
@@ -119,7 +122,8 @@ def _inert(value: object) -> object:
 
 
 def _column_names(cells: Iterable[str]) -> list[str]:
-    return [re.sub(r"[\s_-]+", "_", cell.strip().casefold()) for cell in cells]
+    names = (re.sub(r"[\s_-]+", "_", cell.strip().casefold()) for cell in cells)
+    return [name.replace("bi_rads", "birads") for name in names]
 
 
 def _rows(

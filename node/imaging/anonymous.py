@@ -4,11 +4,11 @@ from pydicom import Dataset, uid
 
 from node.imaging.acquisition import Acquisition
 from node.imaging.attributes import items, numbers, text, values
+from node.imaging.building import item, with_file_meta
 from node.imaging.decoding import stored_values
 from node.imaging.views import MODIFIERS, VIEWS
 from node.intake.eligibility import MAMMOGRAPHY_CLASSES
 from node.results.content import concept
-from node.results.envelope import item, with_file_meta
 from node.results.vocabulary import sct
 
 _NUMBERS = (

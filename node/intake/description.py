@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import astuple, dataclass, field
 from datetime import date
 from io import BytesIO
@@ -84,12 +85,19 @@ class Description:
 
 def describe(source: Path | bytes, policy: Policy) -> tuple[Description, bytes]:
     """Return a file's description, and the part of its header that results copy."""
-    try:
+    with reading_header():
         # Stopping before the pixels also reads the identity of a truncated file.
         dataset = dcmread(
             BytesIO(source) if isinstance(source, bytes) else source, stop_before_pixels=True
         )
         return _described(dataset, policy)
+
+
+@contextmanager
+def reading_header() -> Iterator[None]:
+    """Turn whatever a damaged file causes into an `InputError`."""
+    try:
+        yield
     except InputError:
         raise
     except Exception as error:  # pydicom raises many types, and their messages may quote values

@@ -20,6 +20,7 @@ from pynetdicom.association import Association
 from pynetdicom.dsutils import split_dataset
 
 from node.config.root import Limits
+from node.intake.description import reading_header
 from node.intake.spool import MEGABYTE, Spool
 
 log = logging.getLogger(__name__)
@@ -110,9 +111,10 @@ def unfinished_file(association: Association) -> IncomingFile | None:
 
 def inflates_beyond(path: Path, most_bytes: float) -> bool:
     """Whether a deflated file is over a limit. Reading even its header would inflate it whole."""
-    meta, offset = split_dataset(path)
-    if meta.get("TransferSyntaxUID") != uid.DeflatedExplicitVRLittleEndian:
-        return False
+    with reading_header():
+        meta, offset = split_dataset(path)
+        if meta.get("TransferSyntaxUID") != uid.DeflatedExplicitVRLittleEndian:
+            return False
     inflater, size_bytes = zlib.decompressobj(-zlib.MAX_WBITS), 0
     with path.open("rb") as file, suppress(zlib.error):  # damage is named when it is read
         file.seek(offset)

@@ -1,7 +1,7 @@
 """Settling an object that arrived under a known UID, or that rejects known ones."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
@@ -21,13 +21,13 @@ def unsettled_study_ids() -> Select[int]:
     return select(Instance.study_id).where(Instance.sop_uid.in_(waiting))
 
 
-def next_repeats(session: Session, limit: int) -> list[tuple[Instance, Instance]]:
-    """Return the earliest waiting repeat of each UID, with the object that it repeats."""
+def next_repeats(session: Session, limit: int) -> Iterator[tuple[Instance, Instance]]:
+    """Yield the earliest waiting repeat of each UID, with the object that it repeats."""
     waiting = select(Instance).where(Instance.standing == Standing.UNCOMPARED).order_by(Instance.id)
     earliest: dict[str, Instance] = {}
     for instance in session.scalars(waiting.limit(limit)):
         earliest.setdefault(instance.sop_uid, instance)
-    return [(_known(session, sop_uid), repeat) for sop_uid, repeat in earliest.items()]
+    yield from ((_known(session, sop_uid), repeat) for sop_uid, repeat in earliest.items())
 
 
 def settle(session: Session, spool: Spool, known: Instance, repeat: Instance) -> None:
@@ -101,7 +101,7 @@ def _known(session: Session, sop_uid: str) -> Instance:
 
 
 def _withdraw_results(study: Study, sop_uids: Collection[str]) -> None:
-    for run in study.runs:
+    for run in (each for each in study.runs if not each.is_withdrawn):
         if not read_document(run.document).images.keys().isdisjoint(sop_uids):
             run.is_withdrawn = True
             run.cancel_undelivered()

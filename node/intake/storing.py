@@ -9,12 +9,12 @@ from pynetdicom import evt
 
 from node import metrics
 from node.errors import InputError
+from node.imaging.building import item
 from node.intake import incoming
 from node.intake.admission import Admission, UnaskedError
 from node.intake.incoming import CANNOT_UNDERSTAND, NOT_AUTHORISED, OUT_OF_RESOURCES, Refusal
 from node.intake.negotiation import Caller
 from node.intake.spool import FAILED
-from node.results.envelope import item
 
 log = logging.getLogger(__name__)
 

@@ -7,9 +7,6 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TypeVar
 
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
 from sqlalchemy import (
     URL,
     ColumnElement,
@@ -18,6 +15,8 @@ from sqlalchemy import (
     create_engine,
     custom_op,
     event,
+    inspect,
+    text,
 )
 from sqlalchemy.exc import DatabaseError
 from sqlalchemy.orm import InstrumentedAttribute, Session
@@ -26,6 +25,8 @@ from node import durable
 from node.errors import InputError
 
 LEDGER_FILE = "ledger.sqlite"
+SCHEMA = "0001"
+"""The latest migration."""
 T = TypeVar("T")
 
 
@@ -47,7 +48,11 @@ class Ledger:
         self._turn = threading.Lock()
         event.listen(self.engine, "connect", _configure)
         event.listen(self.engine, "begin", _begin)
-        self._migrate(path)
+        try:
+            if self._schema() != SCHEMA:
+                self._migrate(path)
+        except DatabaseError as error:
+            raise InputError(f"{path} cannot be opened: {error.orig}") from error
 
     @contextmanager
     def transaction(self) -> Iterator[Session]:
@@ -78,17 +83,24 @@ class Ledger:
         """Release the file."""
         self.engine.dispose()
 
+    def _schema(self) -> str | None:
+        with self.reading() as session:
+            if not inspect(session.connection()).has_table("alembic_version"):
+                return None
+            return str(session.scalar(text("SELECT version_num FROM alembic_version")))
+
     def _migrate(self, path: Path) -> None:
+        from alembic import command, util  # a fifth of the time of a command such as `status`
+        from alembic.config import Config
+
         config = Config()
         config.set_main_option("script_location", "node.ledger:migrations")
         try:
             with self.engine.begin() as connection:
                 config.attributes["connection"] = connection
                 command.upgrade(config, "head")
-        except CommandError as error:
+        except util.CommandError as error:
             raise InputError(f"{path} was written by a newer mammocad") from error
-        except DatabaseError as error:
-            raise InputError(f"{path} cannot be opened: {error.orig}") from error
 
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:

@@ -108,6 +108,14 @@ class Batch:
 
 
 @dataclass(frozen=True)
+class Reprocessing:
+    """A study's latest request, unless that has ended well."""
+
+    state: RequestState
+    reason: str
+
+
+@dataclass(frozen=True)
 class Summary:
     """One study."""
 
@@ -119,7 +127,7 @@ class Summary:
     revision: int | None
     headline: str
     withheld: Withholding | None
-    reprocessing: str
+    reprocessing: Reprocessing | None
     set_aside: dict[str, int]
     """How many objects, by reason."""
     conflicts: list[str]
@@ -236,13 +244,12 @@ def _batches(study: Study, outages: dict[str, Outage]) -> list[Batch]:
     return [Batch(*key, count) for key, count in counts.items()]
 
 
-def _reprocessing(session: Session, study: Study) -> str:
+def _reprocessing(session: Session, study: Study) -> Reprocessing | None:
     request = next(reversed(lookup.requests_for(session, study.uid)), None)
     if request is None or study.state is StudyState.FORGOTTEN:
-        return ""
-    if request.state is RequestState.DONE and not request.reason:
-        return ""
-    return request.state + (f": {request.reason}" if request.reason else "")
+        return None
+    is_over = request.state is RequestState.DONE and not request.reason
+    return None if is_over else Reprocessing(request.state, request.reason)
 
 
 def _timing(session: Session, config: Config, schedule: Schedule, studies_left: int) -> Timing:

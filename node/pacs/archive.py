@@ -13,15 +13,15 @@ from pynetdicom.sop_class import (  # type: ignore[attr-defined]
     StudyRootQueryRetrieveInformationModelMove,
 )
 
-from node import PRODUCT
+from node import RESEARCH_NAME
 from node.config.peers import Archive
 from node.config.root import Config
 from node.imaging.attributes import calendar_date, clock_time, text, values
+from node.imaging.building import item
 from node.imaging.decoding import DECODABLE, LOSSY
 from node.intake.description import Patient, read_patient, read_uid
 from node.intake.eligibility import ANALYSED_CLASSES, Policy, declared_as_other
 from node.pacs.association import UNCOMPRESSED, Call, UnreachableError, calling, uncompressed
-from node.results.envelope import item
 
 FIND = StudyRootQueryRetrieveInformationModelFind
 RETRIEVE = {
@@ -89,7 +89,7 @@ class Consultation:
         except RetrievalError:  # one study must not stop the search, nor get a second result
             self.may_have_missed = True
             return True
-        return any(text(x, "SeriesDescription").startswith(f"RESEARCH {PRODUCT}") for x in series)
+        return any(text(x, "SeriesDescription").startswith(RESEARCH_NAME) for x in series)
 
     def fetch(self, study_uid: str) -> bool:
         """Retrieve a study's 2D series, and say whether it has any."""

@@ -18,9 +18,9 @@ from node import PRODUCT
 from node.config.peers import Provider
 from node.config.root import Config
 from node.errors import InputError
+from node.imaging.building import IMPLEMENTATION_UID
 from node.intake import incoming
 from node.pacs import tls
-from node.results.envelope import IMPLEMENTATION_UID
 
 CONNECT_SECONDS, HANDSHAKE_SECONDS = 10, 30
 UNCOMPRESSED = (uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian)

@@ -18,6 +18,7 @@ from sqlalchemy import select
 from node.config.peers import DimseDestination
 from node.config.root import Config
 from node.imaging.attributes import items, text, whole_number
+from node.imaging.building import item, new_uid
 from node.ledger import audit
 from node.ledger.database import Ledger
 from node.ledger.states import Action, DeliveryState
@@ -25,7 +26,6 @@ from node.ledger.tables import Delivery
 from node.loop import Loop, retry_seconds
 from node.pacs.association import UnreachableError, calling, uncompressed
 from node.pacs.courier import mark_delivered
-from node.results.envelope import item, new_uid
 
 log = logging.getLogger(__name__)
 

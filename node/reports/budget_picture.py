@@ -12,7 +12,8 @@ from node.results.budget_table import LEFT_OUT
 from node.results.vocabulary import CAUSES, QUANTITIES
 from processing.images import Mammogram
 from processing.outlines import Patch
-from processing.records import Finding, Quantity
+from processing.quantities import Quantity
+from processing.records import Finding
 
 COLOURS = {"random": INK, "systematic": ORANGE}
 

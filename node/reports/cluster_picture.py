@@ -13,7 +13,8 @@ from node.results import wording
 from node.results.vocabulary import QUANTITIES
 from processing.images import Mammogram, Pixels
 from processing.outlines import Patch
-from processing.records import Finding, Quantity
+from processing.quantities import Quantity
+from processing.records import Finding
 
 COLUMNS = 5
 

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from processing.images import Floats, Mammogram, Pixels, transform
-from processing.outlines import Affine, widened
+from processing.outlines import Affine
+from processing.polygons import widened
 from processing.records import Finding, Point
 
 Grey = NDArray[np.uint8]

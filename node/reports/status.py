@@ -58,8 +58,8 @@ def _details(study: Summary) -> Iterator[str]:
         yield "no mammogram, so no result"
     if study.withheld:
         yield f"not sent: {why_withheld(study.withheld, study.number)}"
-    if study.reprocessing:
-        yield f"reprocessing {study.reprocessing}"
+    if request := study.reprocessing:
+        yield f"reprocessing {request.state}" + f": {request.reason}" * bool(request.reason)
     yield from (f"{count} set aside: {reason}" for reason, count in study.set_aside.items())
     yield from (f"CONFLICT, not analysed: {each}" for each in study.conflicts)
     for each in study.deliveries:

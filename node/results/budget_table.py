@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import get_args
 
 from node.results.vocabulary import CAUSES, QUANTITIES
-from processing.records import Group, Quantity, Share, Uncertainty
+from processing.quantities import Group, Quantity, Share, Uncertainty
 
 LEFT_OUT = (
     "Left out: tissue that overlaps otherwise in another compression, movement, the device's "

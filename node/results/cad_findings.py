@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from pydicom import Dataset
 
+from node.imaging.building import item
 from node.results import content
 from node.results.content import (
     CONTAINS,
@@ -18,7 +19,6 @@ from node.results.content import (
     number,
 )
 from node.results.document import Document
-from node.results.envelope import item
 from node.results.vocabulary import (
     COMPOSITION,
     DENSITIES,

@@ -11,9 +11,10 @@ from pydicom.filebase import DicomBytesIO
 from pydicom.filewriter import write_sequence
 from pydicom.tag import Tag
 
-from node import PRODUCT, __version__
+from node import RESEARCH_NAME, __version__
+from node.imaging.building import item
 from node.results.document import Document, Reference
-from node.results.envelope import item, new_instance, referenced
+from node.results.envelope import new_instance, referenced
 from node.results.vocabulary import Code, dcm
 from processing.records import Algorithm, Finding, Point
 
@@ -118,7 +119,7 @@ def algorithm_identification(
     relationship: str, algorithm: Algorithm | None, *parameters: str
 ) -> list[Dataset]:
     """TID 4019, for one stage or for the product as a whole."""
-    name = f"RESEARCH {PRODUCT} {algorithm.name}" if algorithm else f"RESEARCH {PRODUCT}"
+    name = f"{RESEARCH_NAME} {algorithm.name}" if algorithm else RESEARCH_NAME
     version = f"{__version__} model {algorithm.version}" if algorithm else __version__
     return [
         text(relationship, dcm(111001, "Algorithm Name"), name),

@@ -4,16 +4,15 @@ from collections.abc import Iterable, Mapping
 from io import BytesIO
 from typing import Any
 
-from pydicom import DataElement, Dataset, FileMetaDataset, dcmread, uid
+from pydicom import DataElement, Dataset, dcmread, uid
 from pydicom.datadict import dictionary_VR
 from pydicom.dataelem import RawDataElement
 
-from node import PRODUCT, __version__
+from node import PRODUCT, RESEARCH_NAME, __version__
 from node.imaging.attributes import calendar_date, clock_time
+from node.imaging.building import encoded, item, new_uid
 from node.results.document import Document, Reference
 
-# Generated once under the UUID root (PS3.5 B.2).
-IMPLEMENTATION_UID = uid.UID("2.25.121156722038208553463234051876617842272")
 FIRST_SERIES_NUMBER, SERIES_NUMBERS_PER_REVISION = 9000, 10
 
 _ALWAYS_PRESENT = (
@@ -79,19 +78,6 @@ def with_verbatim_identity(dataset: Dataset) -> Dataset:
     return dataset
 
 
-def item(**attributes: Any) -> Dataset:
-    """Return a dataset with these attributes."""
-    dataset = Dataset()
-    for keyword, value in attributes.items():
-        setattr(dataset, keyword, value)
-    return dataset
-
-
-def new_uid() -> uid.UID:
-    """Return a random UID."""
-    return uid.generate_uid(prefix=None)
-
-
 def new_series(
     document: Document, headers: Mapping[str, Dataset], *, modality: str, offset: int, title: str
 ) -> Dataset:
@@ -108,7 +94,7 @@ def new_series(
             SeriesNumber=FIRST_SERIES_NUMBER
             + SERIES_NUMBERS_PER_REVISION * (document.revision - 1)
             + offset,
-            SeriesDescription=document.titled(f"RESEARCH {PRODUCT} {title}"),
+            SeriesDescription=document.titled(f"{RESEARCH_NAME} {title}"),
             SeriesDate=day,
             SeriesTime=time,
             InstanceCreationDate=day,
@@ -137,22 +123,3 @@ def referenced(reference: Reference) -> Dataset:
     return item(
         ReferencedSOPClassUID=reference.sop_class_uid, ReferencedSOPInstanceUID=reference.sop_uid
     )
-
-
-def with_file_meta(dataset: Dataset) -> Dataset:
-    """Mark a dataset as written by mammocad, in Explicit VR Little Endian."""
-    dataset.file_meta = FileMetaDataset(
-        item(
-            TransferSyntaxUID=uid.ExplicitVRLittleEndian,
-            ImplementationClassUID=IMPLEMENTATION_UID,
-            ImplementationVersionName=PRODUCT.upper(),
-        )
-    )
-    return dataset
-
-
-def encoded(dataset: Dataset) -> bytes:
-    """Return a dataset as a DICOM file."""
-    buffer = BytesIO()
-    with_file_meta(dataset).save_as(buffer, enforce_file_format=True)
-    return buffer.getvalue()

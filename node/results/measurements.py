@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 
 from pydicom import Dataset, uid
 
-from node import PRODUCT
+from node import PRODUCT, RESEARCH_NAME
+from node.imaging.building import IMPLEMENTATION_UID, item
 from node.results import content, wording
 from node.results.content import (
     CONTAINS,
@@ -17,7 +18,7 @@ from node.results.content import (
     number,
 )
 from node.results.document import Document
-from node.results.envelope import IMPLEMENTATION_UID, item, new_series
+from node.results.envelope import new_series
 from node.results.vocabulary import (
     CATEGORIES,
     CAUSES,
@@ -35,7 +36,8 @@ from node.results.vocabulary import (
     private,
     sct,
 )
-from processing.records import BOTH, Asymmetry, Density, Finding, Pair, Quantity
+from processing.quantities import Quantity
+from processing.records import BOTH, Asymmetry, Density, Finding, Pair
 from processing.views import SIDE_NAMES
 
 # The standard has no codes for these. CID 225's ranges are offsets and name no coverage.
@@ -115,7 +117,7 @@ def _device_observer() -> list[Dataset]:
         content.content_item(
             OBSERVATION, "UIDREF", dcm(121012, "Device Observer UID"), UID=IMPLEMENTATION_UID
         ),
-        content.text(OBSERVATION, dcm(121013, "Device Observer Name"), f"RESEARCH {PRODUCT}"),
+        content.text(OBSERVATION, dcm(121013, "Device Observer Name"), RESEARCH_NAME),
     ]
 
 

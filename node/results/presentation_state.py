@@ -5,15 +5,16 @@ from collections.abc import Mapping
 import numpy as np
 from pydicom import Dataset, uid
 
-from node import PRODUCT
+from node import RESEARCH_NAME
 from node.imaging.attributes import numbers, text
+from node.imaging.building import item
 from node.imaging.greyscale import first_lut, is_inverted, rescale, voi_kind
 from node.imaging.spacing import Spacing
 from node.reports.picture import stand_off
 from node.results import wording
 from node.results.content import graphic
 from node.results.document import Document
-from node.results.envelope import item, new_instance, new_series, referenced
+from node.results.envelope import new_instance, new_series, referenced
 from processing.records import Finding
 
 LAYER = "RESEARCH CAD"
@@ -45,7 +46,7 @@ def _state(
         number,
         Laterality=None,
         ContentLabel="RESEARCH_CAD",
-        ContentDescription=f"RESEARCH {PRODUCT} {source.label}"[:64],
+        ContentDescription=f"{RESEARCH_NAME} {source.label}"[:64],
         ContentCreatorName=None,
         PresentationCreationDate=series.SeriesDate,
         PresentationCreationTime=series.SeriesTime,

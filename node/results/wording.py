@@ -4,19 +4,8 @@ from collections import Counter
 
 from node.results.document import Document
 from node.results.vocabulary import CATEGORIES, DESCRIPTORS, KINDS, NEVER_SEARCHED, QUANTITIES
-from processing.records import (
-    BOTH,
-    CANCER_PROBABILITY,
-    SCORE,
-    Asymmetry,
-    Density,
-    Finding,
-    ImageResult,
-    Outcome,
-    Pair,
-    Quantity,
-    Status,
-)
+from processing.quantities import CANCER_PROBABILITY, SCORE, Quantity
+from processing.records import BOTH, Asymmetry, Density, Finding, ImageResult, Outcome, Pair, Status
 from processing.views import SIDE_NAMES
 
 LIMITS = f"Not searched for: {', '.join(NEVER_SEARCHED)}."
@@ -140,13 +129,12 @@ def explanation_lines(image: ImageResult) -> list[str]:
 
 
 def gaps(document: Document, besides_uid: str = "") -> list[str]:
-    """Name everything that was not analysed, or not fully, with the reason."""
-    lines = [
-        f"{document.images[sop_uid].label}: {caveat}"
-        for sop_uid, image in document.result.images.items()
-        if sop_uid != besides_uid
-        for caveat in caveats(image)
-    ]
+    """Name everything that was not analysed, or not fully, a line for each reason."""
+    labels: dict[str, list[str]] = {}
+    for sop_uid, image in document.result.images.items():
+        for caveat in caveats(image) if sop_uid != besides_uid else ():
+            labels.setdefault(caveat, []).append(document.images[sop_uid].label)
+    lines = [f"{', '.join(own)}: {caveat}" for caveat, own in labels.items()]
     return lines + set_aside_lines(document)
 
 

@@ -87,7 +87,7 @@ def forget(session: Session, study: Study, actor: str, *, is_forced: bool = Fals
         session.execute(delete(table).where(table.study_id == study.id))
     for request in lookup.requests_for(session, study.uid):
         if request.state in UNFINISHED:
-            request.state, request.reason = RequestState.DONE, "forgotten"
+            request.state, request.reason = RequestState.DONE, ""
     study.request, study.changes, study.is_partial = None, study.changes + 1, False
     study.is_old = study.is_released = study.is_upload = False
     study.label([])

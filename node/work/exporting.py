@@ -10,12 +10,12 @@ from node.datasets.folder import MARKS_IN_VIEW
 from node.datasets.tables import as_csv
 from node.datasets.truth_rows import CORNERS
 from node.errors import TaskError
+from node.imaging.building import new_uid
 from node.intake.spool import Spool
 from node.ledger import audit
 from node.ledger.database import Ledger
 from node.ledger.states import Action, Say
 from node.ledger.tables import Instance, Reading, Study
-from node.results.envelope import new_uid
 from node.work import viewing
 from node.work.workers import Workers
 from processing.images import UnusableImageError

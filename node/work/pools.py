@@ -21,6 +21,8 @@ T = TypeVar("T")
 POLL_SECONDS = 0.2
 # A study's four images then fill sixteen cores, and the interpreter's lock is not yet felt.
 MOST_THREADS = 4
+# So that no sender and no page waits for an analysis.
+NICENESS = 10
 
 
 class LostError(Exception):
@@ -112,6 +114,7 @@ class LocalPool:
 
 def _prepare_process(threads: int) -> None:
     threading.Thread(target=_exit_with_parent, daemon=True).start()
+    os.nice(NICENESS)
     heap.share_one_heap()
     heap.reuse_large_blocks()
     quieten_dicom_libraries()

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from itertools import islice
 
-from apscheduler.schedulers.background import BackgroundScheduler
 from sqlalchemy import func, select, update
 
 from node.config.cron import cron_trigger
@@ -40,12 +39,9 @@ class Scheduler(Loop):
         super().__init__("scheduler")
         self._config, self._ledger, self._clock = config, ledger, clock
         self._failures: dict[str, tuple[int, float]] = {}
-        self._ticker = BackgroundScheduler(
-            timezone=config.zone, job_defaults={"misfire_grace_time": None, "coalesce": True}
-        )
 
     def start(self) -> None:
-        """Tick, and drop what schedules that are no longer configured had asked for."""
+        """Begin, and drop what schedules that are no longer configured had asked for."""
         names = [each.name for each in self._config.schedules]
         with self._ledger.transaction() as session:
             orphaned = update(Request).where(
@@ -53,15 +49,7 @@ class Scheduler(Loop):
             )
             gone = {"state": RequestState.FAILED, "reason": "its schedule is gone"}
             session.execute(orphaned.where(Request.schedule.not_in(names)).values(gone))
-        for schedule in self._config.schedules:
-            self._ticker.add_job(self.wake, cron_trigger(schedule.cron, self._config.zone))
-        self._ticker.start()
         super().start()
-
-    def stop(self) -> None:
-        """Stop ticking."""
-        self._ticker.shutdown(wait=False)
-        super().stop()
 
     def step(self) -> bool:
         """Run each schedule that is due and within its hours."""

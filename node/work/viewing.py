@@ -8,12 +8,12 @@ import numpy as np
 
 from node.imaging.acquisition import Acquisition
 from node.imaging.anonymous import anonymous, may_show_identity
+from node.imaging.building import encoded
 from node.imaging.decoding import parsed
 from node.imaging.mammogram import open_mammogram
 from node.reports.picture import Placement, as_png, hung
 from node.results import wording
 from node.results.document import Document
-from node.results.envelope import encoded
 from node.work.tasks import ImageReport, combine_images
 from processing.images import Pixels
 from processing.records import Point

@@ -10,9 +10,9 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from processing.anatomy.breast import GRID_MM
-from processing.anatomy.presentation import local_mean
-from processing.images import Floats, Mask, Pixels
-from processing.records import CATEGORIES, Density, Quantity
+from processing.images import Floats, Mask, Pixels, local_mean
+from processing.quantities import Quantity
+from processing.records import CATEGORIES, Density
 from processing.uncertainty.budget import mean, restated
 
 KIND = "density"

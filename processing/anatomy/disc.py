@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from processing.anatomy.presentation import local_mean
-from processing.images import Floats, Mask, Pixels
+from processing.images import Floats, Mask, Pixels, local_mean
 from processing.records import CATEGORIES
 from processing.settings import Tuning
 

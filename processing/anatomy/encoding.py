@@ -8,8 +8,7 @@ import cv2
 import numpy as np
 
 from processing.anatomy.breast import GRID_MM
-from processing.anatomy.presentation import local_mean
-from processing.images import Mask, Pixels
+from processing.images import Mask, Pixels, local_mean
 
 PARTS = ("breast", "pectoral", "dense")
 SHRINK = 3

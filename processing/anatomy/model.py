@@ -13,7 +13,7 @@ from processing.anatomy.density import DensityScale
 from processing.images import Floats, Pixels
 from processing.network import Network, model_version
 from processing.settings import Processor
-from processing.stage import Pose
+from processing.windows import Pose
 
 # Their mean lies amid the poses of the trials.
 POSES = (Pose(), Pose(-6, stretch=1.1), Pose(6, stretch=0.9))

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from processing.anatomy.breast import GRID_MM, find_breast
-from processing.images import Mammogram, Mask, Pixels
+from processing.images import Mammogram, Mask, Pixels, local_mean
 
 # Coarser than nearly every mass, so that equalising removes thickness and leaves lesions.
 THICKNESS_SCALE_MM = 12.0
@@ -37,14 +37,3 @@ def breast_only(mammogram: Mammogram) -> Mammogram:
 def _masked(pixels: Pixels, coarse_mask: Mask) -> Pixels:
     weight = cv2.resize(coarse_mask.astype(np.float32), pixels.shape[::-1])
     return np.asarray(pixels * weight, np.float32)
-
-
-def local_mean(pixels: Pixels, mask: Mask, sigma_px: float) -> Pixels:
-    """Smooth what is inside the mask without drawing in what is outside."""
-    weight = mask.astype(np.float32)
-    box = (2 * round(sigma_px * 1.22) + 1,) * 2  # two passes of this box have that sigma
-
-    def smooth(image: Pixels) -> Pixels:
-        return np.asarray(cv2.blur(cv2.blur(image, box), box), np.float32)
-
-    return np.asarray(smooth(pixels * weight) / np.maximum(smooth(weight), 1e-3), np.float32)

@@ -20,11 +20,13 @@ from processing.anatomy.pectoral import shows_muscle
 from processing.anatomy.tissue import TissueMap, fat_level, storable
 from processing.images import Mammogram, Mask, Pixels, UnusableImageError
 from processing.outlines import Patch, outlines_mm
-from processing.records import CATEGORIES, DENSITY_GRADE, PERCENT_DENSE, Anatomy, Geometry, Quantity
+from processing.polygons import as_outline
+from processing.quantities import DENSITY_GRADE, PERCENT_DENSE, Quantity
+from processing.records import CATEGORIES, Anatomy, Geometry
 from processing.settings import AnalysisSettings
-from processing.stage import Measurement, Window
 from processing.uncertainty.sources import OF_DENSITY
 from processing.uncertainty.subjects import Subject
+from processing.windows import Measurement, Window
 
 KIND = "anatomy"
 # The skin, and the brightness beside the muscle and the detector's edges, are not gland.
@@ -144,7 +146,7 @@ class Survey:
         if self.implant is None:
             return None
         x_mm, y_mm = ((np.argwhere(self.implant).mean(axis=0)[::-1] + 0.5) * GRID_MM).tolist()
-        outline = tuple(map(tuple, outlines_mm(self.implant, GRID_MM)[0].tolist()))
+        outline = as_outline(outlines_mm(self.implant, GRID_MM)[0])
         return Patch.of(self.mammogram).geometry_in_source(Geometry((x_mm, y_mm), outline))
 
     @cached_property

@@ -14,7 +14,7 @@ from scipy.special import ndtri
 from processing.assessment.scoring import Case
 from processing.assessment.truth import fill
 from processing.images import Mask
-from processing.records import Interval
+from processing.quantities import Interval
 
 WHOLE_IMAGE = 1 << 16
 """A block size above DICOM's largest Rows and Columns."""

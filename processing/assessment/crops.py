@@ -9,10 +9,9 @@ from processing.assessment.curves import curve
 from processing.assessment.resampling import Estimate, Indices, Resampler
 from processing.assessment.scoring import MISSED
 from processing.calcifications.crops import CropResult
-from processing.fuzzy.fitting import margin
-from processing.fuzzy.rules import RuleSystem
+from processing.fuzzy.rules import RuleSystem, margin
 from processing.fuzzy.sensitivity import RuleInfluence, rule_influences
-from processing.records import SUSPICION
+from processing.quantities import SUSPICION
 
 
 @dataclass(frozen=True)

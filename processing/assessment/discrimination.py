@@ -17,7 +17,7 @@ from processing.assessment.populations import (
 from processing.assessment.resampling import FEW_PATIENTS, Estimate, Resampler, patient_count
 from processing.assessment.scoring import Case, tally
 from processing.images import Floats
-from processing.records import Quantity
+from processing.quantities import Quantity
 
 MALIGNANT = "malignant"
 """The outcome that is no kind of lesion."""

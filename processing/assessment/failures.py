@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from processing.assessment.scoring import Case, Tally
 from processing.assessment.truth import Box, Lesion
-from processing.records import COMBINED, Finding, Geometry, Interval
+from processing.quantities import COMBINED, Interval
+from processing.records import Finding, Geometry
 from processing.uncertainty.budget import interval
 from processing.uncertainty.intervals import straddles
 

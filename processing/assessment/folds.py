@@ -1,11 +1,11 @@
-"""Patient-wise cross-validation of the small fitted models."""
+"""Splits by patient: the validation fifth that all models share, and folds."""
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
+from hashlib import sha256
 
 import numpy as np
 
 from processing.images import Floats, Mask
-from processing.training.splits import folds
 
 # Leaving one out costs a fit for each patient; past this many it gains nothing over ten folds.
 MOST_LEFT_OUT_SINGLY, USUAL_FOLDS = 100, 10
@@ -31,3 +31,16 @@ def cross_predicted(tests: Sequence[Mask], predict: Callable[[Mask], Floats]) ->
     """
     order = np.concatenate([np.flatnonzero(test) for test in tests])
     return np.concatenate([predict(~test) for test in tests])[np.argsort(order)]
+
+
+def is_validation(patient: str) -> bool:
+    """Whether a patient of CBIS-DDSM `train` is in the fifth that no model is fitted on."""
+    return sha256(patient.encode()).digest()[0] % 5 == 0
+
+
+def folds(patients: Iterable[str], count: int, rare: Container[str] = ()) -> dict[str, int]:
+    """Deal patients into that many folds in an arbitrary fixed order, the `rare` ones evenly."""
+    shuffled = sorted(
+        set(patients), key=lambda name: (name in rare, sha256(name.encode()).digest()[::-1])
+    )
+    return {name: rank % count for rank, name in enumerate(shuffled)}

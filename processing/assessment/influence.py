@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from processing.assessment.scoring import Case, tally
-from processing.masses.outline import encloses
+from processing.polygons import encloses
 from processing.records import Finding
 from processing.settings import AnalysisSettings
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from processing.assessment.discrimination import MALIGNANT, Roc, roc
+from processing.assessment.folds import folds
 from processing.assessment.populations import Population, population
 from processing.assessment.resampling import (
     Estimate,
@@ -18,11 +19,11 @@ from processing.assessment.resampling import (
 from processing.assessment.scoring import Case, Tally, Target, own_certainty
 from processing.logistic import fit_logistic
 from processing.masses.descriptors import TERMS, described
-from processing.masses.outline import longest_chord
-from processing.records import SCORE, SUSPICION, Finding, Quantity
+from processing.polygons import longest_chord
+from processing.quantities import SCORE, SUSPICION, Quantity
+from processing.records import Finding
 from processing.settings import SiteCalibration
 from processing.suspicion import site_features
-from processing.training.splits import folds
 
 BINS, FOLDS = 5, 5
 # Three weights need about ten patients of the rarer outcome each.

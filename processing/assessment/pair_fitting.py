@@ -15,7 +15,8 @@ from processing.assessment.scoring import Case
 from processing.asymmetry.pair import DENSITY_BIAS, KIND
 from processing.asymmetry.svm import FEATURES, Svm, fit_svm
 from processing.images import Floats, Mask
-from processing.records import NOISE, Asymmetry, Interval, Quantity
+from processing.quantities import NOISE, Interval, Quantity
+from processing.records import Asymmetry
 
 PERMUTATIONS = 199
 

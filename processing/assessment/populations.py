@@ -11,7 +11,7 @@ from processing.assessment.curves import Curve, curve
 from processing.assessment.resampling import Indices, Resampler
 from processing.assessment.scoring import Case, Tally, Target, highest_scores
 from processing.images import Floats
-from processing.records import Quantity
+from processing.quantities import Quantity
 
 Level = Literal["lesion", "image", "breast", "pair", "study"]
 Unit = tuple[Case, Sequence[Quantity]]

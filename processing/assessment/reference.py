@@ -12,7 +12,7 @@ from processing.assessment.scoring import Case, Tally, Target, tally
 from processing.assessment.truth import Box, Lesion
 from processing.assessment.voting import voted_mask
 from processing.images import Mask
-from processing.records import Interval
+from processing.quantities import Interval
 
 SCALES = (0.5, 0.8, 1.25)
 # Standard deviations of a box's position and of the logarithm of its size, as shares of its size.

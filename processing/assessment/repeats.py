@@ -8,8 +8,9 @@ import numpy as np
 from scipy.special import chdtri, ndtr, ndtri
 
 from processing.anatomy.density import KIND as DENSITY
-from processing.masses.outline import overlap
-from processing.records import NOISE, Finding, ImageResult, Quantity
+from processing.polygons import overlap
+from processing.quantities import NOISE, Quantity
+from processing.records import Finding, ImageResult
 from processing.uncertainty.budget import DECIMALS
 
 LEAST_EXPOSURES = 3

@@ -13,7 +13,7 @@ from scipy.special import betaincinv
 
 from processing.assessment.scoring import Case
 from processing.images import Floats
-from processing.records import Interval
+from processing.quantities import Interval
 from processing.uncertainty.intervals import shortest_interval
 
 RESAMPLES = 1000

@@ -11,7 +11,8 @@ import numpy as np
 
 from processing.assessment.truth import Lesion, Truth
 from processing.images import Floats
-from processing.records import COMBINED, SCORE, Finding, ImageResult, Quantity, Status, StudyResult
+from processing.quantities import COMBINED, SCORE, Quantity
+from processing.records import Finding, ImageResult, Status, StudyResult
 
 _OWN_SCORE = "own_score"
 MISSED = -np.inf

@@ -10,7 +10,7 @@ from processing.assessment.resampling import Estimate, Resampler, known_means
 from processing.assessment.scoring import Target
 from processing.assessment.truth import fill
 from processing.images import Floats
-from processing.masses.outline import UNIT_CIRCLE, area
+from processing.polygons import UNIT_CIRCLE, area
 from processing.records import Finding
 
 

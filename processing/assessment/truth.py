@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from processing.images import Floats, Mask
-from processing.masses.outline import UNIT_CIRCLE
+from processing.polygons import UNIT_CIRCLE
 from processing.records import Point
 
 KINDS = ("mass", "cluster", "calcification", "asymmetry", "distortion")

@@ -6,10 +6,9 @@ import numpy as np
 
 from processing.anatomy.disc import mixture_disc
 from processing.anatomy.encoding import PIXEL_MM
-from processing.anatomy.presentation import local_mean
 from processing.anatomy.tissue import TissueMap
 from processing.asymmetry.gabor import ANGLES_RAD, rose
-from processing.images import Floats, Mask, Pixels
+from processing.images import Floats, Mask, Pixels, local_mean
 from processing.records import CATEGORIES
 from processing.settings import Tuning
 

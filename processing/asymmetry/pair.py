@@ -15,17 +15,9 @@ from processing.asymmetry.svm import Svm
 from processing.images import Pixels
 from processing.masses import KIND as MASS
 from processing.outlines import outlines_mm
-from processing.records import (
-    CATEGORIES,
-    NOISE,
-    Asymmetry,
-    Disc,
-    Geometry,
-    Interval,
-    Quantity,
-)
+from processing.quantities import NOISE, Interval, Quantity
+from processing.records import CATEGORIES, Asymmetry, Disc, Geometry
 from processing.settings import AnalysisSettings, Tuning
-from processing.stage import Measurement, Window
 from processing.uncertainty.engine import Draw, Engine
 from processing.uncertainty.sources import (
     ACQUISITION,
@@ -37,6 +29,7 @@ from processing.uncertainty.sources import (
     Source,
 )
 from processing.views import View
+from processing.windows import Measurement, Window
 
 KIND, DEGREE = "asymmetry", "asymmetry_degree"
 SMALLEST_DRAWN_MM2 = 80.0
@@ -146,7 +139,7 @@ class PairAnalysis:
 
     def _lesion_excesses(self, draw: Draw | None = None) -> Excesses:
         def drawn(candidate: Candidate, score: Quantity) -> Candidate:
-            value = score.trials(draw.key, draw.trial + 1)[-1] if draw else score.estimate
+            value = score.in_trial(draw.key, draw.trial) if draw else score.estimate
             return replace(candidate, score=value)
 
         return self._comparison.lesion_excesses(

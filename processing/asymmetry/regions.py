@@ -9,12 +9,11 @@ from propcache import cached_property
 from scipy.special import logit
 
 from processing.anatomy.encoding import PIXEL_MM
-from processing.anatomy.presentation import local_mean
 from processing.anatomy.tissue import TissueMap
 from processing.asymmetry.alignment import Alignment
-from processing.images import Floats, Mask, Pixels, pixel_at, pixel_centres_mm
+from processing.images import Floats, Mask, Pixels, local_mean, pixel_at, pixel_centres_mm
 from processing.masses import MOST_MARKS
-from processing.masses.outline import UNIT_CIRCLE
+from processing.polygons import UNIT_CIRCLE
 
 FOCAL, REGIONAL, LESION = FEATURES = ("focal_excess", "regional_excess", "lesion_excess")
 # For each excess of grey: the scale of what it looks at, and of the background that it ignores.
@@ -25,7 +24,7 @@ SLACK_MM = 8.0
 FADING_MM = 4.0
 # A nipple out of profile looks like a mass, and one in profile hides what is behind it.
 NIPPLE_MM = 12.0
-# The mass stage's weakest mark, as a certainty in percent: below it nothing is known.
+# In percent; about the certainty of the mass stage's weakest mark, below which nothing is known.
 FAINTEST_SCORE = 0.4
 
 

@@ -9,7 +9,8 @@ from processing.calcifications.features import Cluster
 from processing.calcifications.singles import Field
 from processing.calcifications.wavelets import GAIN, WIDEST_MM, Decomposition
 from processing.fuzzy import variables
-from processing.records import Interval, RandomFuzzy
+from processing.images import pixel_at
+from processing.quantities import Interval, RandomFuzzy
 
 PEAK = "enhanced_peak"
 """How far enhancement raises the tallest calcification, in percent of the grey scale."""
@@ -54,6 +55,4 @@ def _peak(cluster: Cluster, bias_sigmas: float) -> RandomFuzzy:
 
 
 def _tallest(cluster: Cluster) -> tuple[int, int]:
-    last = np.subtract(cluster.field.pixels.shape, 1)
-    row, column = np.clip(cluster.tallest_mm[::-1] / cluster.field.pixel_mm, 0, last).astype(int)
-    return int(row), int(column)
+    return pixel_at(cluster.tallest_mm, cluster.field.pixels.shape, cluster.field.pixel_mm)

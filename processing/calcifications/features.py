@@ -18,8 +18,7 @@ from processing.calcifications import symptoms
 from processing.calcifications.encoding import GRID_MM, KNEE
 from processing.calcifications.singles import Field
 from processing.images import Floats, Mask, Pixels
-from processing.masses.outline import area
-from processing.outlines import hull, widened
+from processing.polygons import area, hull, widened
 
 # No microcalcification reaches farther from its peak, and no peak lies farther from where it
 # was found.

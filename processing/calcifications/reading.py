@@ -17,10 +17,10 @@ from processing.calcifications.singles import (
 )
 from processing.calcifications.windows import placed, window_around
 from processing.images import Floats
-from processing.outlines import hull
+from processing.polygons import hull
 from processing.records import Geometry
 from processing.settings import ClusterSettings
-from processing.stage import POSES, Pose, Window
+from processing.windows import POSES, Pose, Window
 
 MOST_CORES = 40
 LEAST_CROWDING = 1.5
@@ -98,7 +98,7 @@ class Reader:
         places = [
             (self._logits(field, singles, core_mm, POSES[:1]).certainty, core_mm, cluster.found_mm)
             for core_mm in cores_mm[crowding >= LEAST_CROWDING]
-            if (cluster := self._cluster(field, singles, core_mm))
+            if (cluster := self._cluster(field, singles, core_mm, self.settings.link_mm))
         ]
         for logit, core_mm, members_mm in sorted(places, key=lambda each: -each[0]):
             window = window_around(field, corner_mm, core_mm, members_mm)
@@ -115,7 +115,7 @@ class Reader:
 
     def cluster_at(self, core_mm: Floats, field: Field) -> Cluster | None:
         """Find the calcifications around a core, without judging them."""
-        return self._cluster(field, self._singles(field), core_mm)
+        return self._cluster(field, self._singles(field), core_mm, self.settings.link_mm)
 
     def _singles(self, field: Field) -> Singles:
         if self.settings.method == "thresholds":
@@ -123,11 +123,11 @@ class Reader:
         return singles_by_network(field, self.model.singles)
 
     def _cluster(
-        self, field: Field, singles: Singles, core_mm: Floats, link_mm: float = 0
+        self, field: Field, singles: Singles, core_mm: Floats, link_mm: float
     ) -> Cluster | None:
         near = singles[np.abs(singles.centres_mm - core_mm).max(axis=1) <= FARTHEST_MM]
         least = self.settings.least_count
-        members = grouping.members(near, core_mm, link_mm or self.settings.link_mm, least)
+        members = grouping.members(near, core_mm, link_mm, least)
         return Cluster(field, members.centres_mm) if len(members) >= least else None
 
     def _logits(

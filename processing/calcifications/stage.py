@@ -13,23 +13,14 @@ from processing.calcifications.reading import FARTHEST_MM, Proposal, Reader, Rea
 from processing.calcifications.windows import placed, searched_field
 from processing.fuzzy.rules import RuleSystem
 from processing.images import Mammogram
-from processing.masses.outline import encloses, longest_chord
 from processing.network import model_version
-from processing.records import (
-    DIAMETER,
-    REQUIRED,
-    SCORE,
-    SUSPICION,
-    Algorithm,
-    Finding,
-    NoiseModel,
-    Outcome,
-    Quantity,
-    Status,
-)
+from processing.polygons import encloses, longest_chord
+from processing.quantities import DIAMETER, SCORE, SUSPICION, Quantity
+from processing.records import REQUIRED, Algorithm, Finding, NoiseModel, Outcome, Status
 from processing.scores import operating_point
 from processing.settings import ClusterSettings
-from processing.stage import Measurement, Search, Window
+from processing.stage import Search
+from processing.windows import Measurement, Window
 
 KIND, SINGLE = "cluster", "calcification"
 LIMITED_MM, COARSEST_MM = 0.15, 0.25

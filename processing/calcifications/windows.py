@@ -6,8 +6,9 @@ import numpy as np
 from processing.anatomy.breast import Breast, distance_mm
 from processing.calcifications.singles import Field
 from processing.images import Floats, Mammogram, Pixels
+from processing.polygons import as_outline
 from processing.records import Geometry, NoiseModel
-from processing.stage import POSES, Window
+from processing.windows import POSES, Window
 
 # Finer scans show nothing more, and would only cost time.
 FINEST_MM = 0.05
@@ -61,7 +62,7 @@ def window_around(field: Field, corner_mm: Floats, core_mm: Floats, members_mm: 
 def placed(window: Window, centre_mm: Floats, outline_mm: Floats) -> Geometry:
     """Move from a window's corner to the image's."""
     points = np.vstack([centre_mm, outline_mm]) - window.middle_mm + window.centre_mm
-    centre, *outline = ((x, y) for x, y in points.tolist())
+    centre, *outline = as_outline(points)
     return Geometry(centre, tuple(outline))
 
 

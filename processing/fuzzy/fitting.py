@@ -7,7 +7,7 @@ import numpy as np
 
 from processing.assessment.curves import curve
 from processing.fuzzy.language import read_rules
-from processing.fuzzy.rules import RuleSystem, Symptom, Values, Vocabulary
+from processing.fuzzy.rules import RuleSystem, Symptom, Values, Vocabulary, margin
 from processing.images import Floats
 
 TRIMS = (0.01, 0.025, 0.05, 0.1, 0.15, 0.2, 0.25)
@@ -67,12 +67,6 @@ def chosen_rules(vocabulary: Vocabulary, fitted_on: Examples, chosen_on: Example
     texts = {trim: fitted_rules(vocabulary, fitted_on, trim) for trim in TRIMS}
     best = max(TRIMS, key=lambda trim: margin_area(read_rules(texts[trim], vocabulary), chosen_on))
     return _METHOD.format(count=len(fitted_on), trim=best) + texts[best]
-
-
-def margin(system: RuleSystem, values: Values) -> float:
-    """Return by how much the first diagnosis's degree exceeds the other's."""
-    first, second = (system.degree(each, values) for each in system.vocabulary.diagnoses)
-    return first - second
 
 
 def margin_area(system: RuleSystem, examples: Examples) -> float:

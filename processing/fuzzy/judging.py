@@ -6,8 +6,9 @@ from functools import partial
 
 from processing.fuzzy import variables
 from processing.fuzzy.rules import UNDECIDED, RuleSystem, Values
-from processing.records import COMBINED, REQUIRED, Finding, Quantity, RandomFuzzy
-from processing.stage import Measurement
+from processing.quantities import COMBINED, Quantity, RandomFuzzy
+from processing.records import REQUIRED, Finding
+from processing.windows import Measurement
 
 MOST_RULES_NAMED = 3
 

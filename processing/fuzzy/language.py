@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from processing.fuzzy.rules import Condition, Rule, RuleSystem, Symptom, Trapezoid, Vocabulary
-from processing.records import Interval
+from processing.quantities import Interval
 
 MOST_LINES, LONGEST_LINE = 2000, 500
 REQUIRED = "required"
@@ -130,7 +130,9 @@ class _Reader:
             # "Above" is "not at most", and "below" is "not at least".
             is_upward = comparison[1] in ("at least", "below")
             shape = Trapezoid(rising=step) if is_upward else Trapezoid(falling=step)
-            return Condition(symptom.name, shape, is_negated != (comparison[1] in _RESERVED))
+            return Condition(
+                symptom.name, shape, is_negated != (comparison[1] in ("above", "below"))
+            )
         if (symptom.name, term) not in self.terms:
             known = [word for name, word in self.terms if name == symptom.name]
             choices = ", ".join([*known, "above 10", "below 10", "at least 10", "at most 10"])

@@ -10,7 +10,7 @@ from importlib.resources import files
 
 from propcache import cached_property
 
-from processing.records import Interval
+from processing.quantities import Interval
 
 UNDECIDED = "undecided"
 # A rule that makes a mark required does so once it is more true than false.
@@ -147,3 +147,9 @@ class RuleSystem:
 def _ramp(value: float, start: float, end: float) -> float:
     """From 0 at `start` to 1 at `end`; a step that includes `end` if they are one."""
     return 1.0 if value >= end else 0.0 if value <= start else (value - start) / (end - start)
+
+
+def margin(system: RuleSystem, values: Values) -> float:
+    """Return by how much the first diagnosis's degree exceeds the other's."""
+    first, second = (system.degree(each, values) for each in system.vocabulary.diagnoses)
+    return first - second

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from processing.fuzzy.rules import Condition, RuleSystem, Values
-from processing.records import Interval
+from processing.quantities import Interval
 
 STEP = 0.2
 """Of a weight, or of the distance from x1 to x2."""

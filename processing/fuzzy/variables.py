@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 from scipy.special import ndtri
 
-from processing.records import Interval, RandomFuzzy
+from processing.quantities import Interval, RandomFuzzy
 
 ALPHAS = (0.01, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8, 1.0)
 NORMAL_CUTS = tuple(ndtri(1 - np.array(ALPHAS) / 2).tolist())

@@ -14,7 +14,7 @@ from processing.masses import contours
 from processing.masses.candidates import Candidate
 from processing.masses.outline import traced
 from processing.masses.view import MassView
-from processing.stage import Window
+from processing.windows import Window
 
 LEVELS = 256
 # The paper's images have about 100 blocks of 32 x 32; it drops regions under 16 such pixels.

@@ -11,8 +11,8 @@ from processing.anatomy.breast import Breast
 from processing.images import Floats, Mammogram, Pixels, pixel_at
 from processing.masses import close_up
 from processing.masses.encoding import FINE_MM, standardised
-from processing.masses.outline import longest_chord, middle, overlap
-from processing.stage import POSES, Window
+from processing.polygons import longest_chord, middle, overlap
+from processing.windows import POSES, Window
 
 WIDEST_VIEW_MM = 102.4
 # The nipple itself, and lymph nodes in front of the muscle, look like masses. A plain mass in

@@ -14,7 +14,7 @@ from processing.masses.encoding import AIR, RAY_DIRECTIONS, RAY_UNIT_PX, SIDE_ST
 from processing.masses.outline import merged_outline
 from processing.network import Network
 from processing.settings import MassSettings
-from processing.stage import Window
+from processing.windows import Window
 
 MOST_CANDIDATES = 40
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from processing.anatomy.breast import Breast
 from processing.images import Floats, Mask, Pixels
+from processing.polygons import directions
 
 STRIDE_PX = 8
 # Input sides are multiples of the coarsest feature map's stride.
@@ -17,8 +18,7 @@ SIDE_STEP_PX = 32
 RAY_COUNT = 16
 # The length that an output of 0 stands for: the radius of a typical mass.
 RAY_UNIT_PX = 16.0
-_ANGLES = np.arange(RAY_COUNT) * 2 * np.pi / RAY_COUNT
-RAY_DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1)
+RAY_DIRECTIONS = directions(RAY_COUNT)
 AIR = -3.0
 FINE_MM = 0.2
 """The finest pixels that a mass is looked at in."""

@@ -6,9 +6,8 @@ from scipy.special import entr
 
 from processing.images import Floats, Mask, Pixels, blurred
 from processing.masses.contours import boundary
-from processing.masses.outline import area, axes, circularity
 from processing.masses.view import MassView
-from processing.outlines import hull
+from processing.polygons import area, axes, circularity, hull
 
 GREY_LEVELS = 16
 # Spicules and indistinct margins show in a band of this share of the radius on each side of it.

@@ -8,14 +8,14 @@ import numpy as np
 from scipy import ndimage
 
 from processing.anatomy.breast import Breast, distance_mm
-from processing.anatomy.presentation import local_mean
-from processing.images import Floats, Mask, Pixels, blurred
+from processing.images import Floats, Mask, Pixels, blurred, local_mean
 from processing.masses import contours, symptoms
 from processing.masses.candidates import Candidate
 from processing.masses.encoding import RAY_COUNT, RAY_DIRECTIONS
-from processing.masses.outline import area, circularity, merged_outline
+from processing.masses.outline import merged_outline
 from processing.masses.view import MassView
-from processing.stage import Window
+from processing.polygons import area, circularity
+from processing.windows import Window
 
 PIXEL_MM, SMOOTHING_PX = 0.8, 1.5
 SHORTEST_MM, LONGEST_MM = 4.0, 24.0

@@ -6,18 +6,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 from propcache import cached_property
 
-from processing.fuzzy.fitting import margin
+from processing.fuzzy.rules import margin
 from processing.images import Floats
 from processing.logistic import Features
 from processing.masses import bayes, contours, detector, features, iris
 from processing.masses.candidates import Candidate
 from processing.masses.close_up import ASSESSED, MALIGNANT, MASS
 from processing.masses.model import MassModel
-from processing.masses.outline import area, overlap
 from processing.masses.reader import CloseUp, read_close_ups
 from processing.masses.view import AS_CUT, Framing, MassView
+from processing.polygons import area, overlap
 from processing.settings import MassClassifier, MassFinder, MassOutliner, MassSettings
-from processing.stage import Window
+from processing.windows import Window
 
 # The close-up network's share of a mark's logit; the detector has the rest.
 CLOSE_UP_SHARE = 0.45

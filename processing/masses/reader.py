@@ -11,7 +11,7 @@ from processing.images import Floats, Pixels
 from processing.masses.close_up import ANSWERS, SIDE_PX, STRIDE_PX, layered
 from processing.masses.view import MassView
 from processing.network import Network
-from processing.stage import Pose
+from processing.windows import Pose
 
 # Of the mask's height. At a half, outlines are smaller than the validation fifth's.
 EDGE_SHARE = 0.4

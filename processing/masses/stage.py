@@ -10,32 +10,29 @@ from scipy.special import expit
 from processing.anatomy.breast import Breast
 from processing.fuzzy.rules import RuleSystem
 from processing.images import Mammogram
-from processing.masses import KIND, MOST_MARKS, bayes, detector, iris, outline, symptoms
+from processing.masses import KIND, MOST_MARKS, bayes, detector, iris, symptoms
 from processing.masses.candidates import Candidate, Scene
 from processing.masses.descriptors import TERMS
 from processing.masses.encoding import standard_grey
 from processing.masses.look import FEATURES, Batch, Look
 from processing.masses.model import MassModel
 from processing.network import model_version
-from processing.records import (
+from processing.polygons import area, as_outline, axes, middle
+from processing.quantities import (
     AREA,
     LONG_AXIS,
     NIPPLE_DISTANCE,
     SCORE,
     SHORT_AXIS,
     SUSPICION,
-    Algorithm,
-    Finding,
-    Geometry,
-    NoiseModel,
-    Outcome,
     Quantity,
-    Status,
 )
+from processing.records import Algorithm, Finding, Geometry, NoiseModel, Outcome, Status
 from processing.scores import Calibration, operating_point
 from processing.settings import MassSettings, NamedPoint
-from processing.stage import Measurement, Search, Window
+from processing.stage import Search
 from processing.threads import spread
+from processing.windows import Measurement, Window
 
 NAMED_POINTS: dict[NamedPoint, int] = {"specific": 0, "balanced": 1, "sensitive": 3}
 """Where each is among a calibration's thresholds."""
@@ -146,12 +143,10 @@ class MassStage:
         own, outline_mm = self.settings, look.outline_mm
         features = FEATURES[own.classifier](look, outline_mm)
         suspicion = self.model.scales.suspicion[own.classifier][own.outline].probability(features)
-        sizes = dict(zip((LONG_AXIS, SHORT_AXIS), outline.axes(outline_mm), strict=True))
-        sizes[AREA] = outline.area(outline_mm)
+        sizes = dict(zip((LONG_AXIS, SHORT_AXIS), axes(outline_mm), strict=True))
+        sizes[AREA] = area(outline_mm)
         if nipple_mm := look.window.nipple_mm:
-            sizes[NIPPLE_DISTANCE] = math.dist(
-                outline.middle(outline_mm), look.window.strained(nipple_mm)
-            )
+            sizes[NIPPLE_DISTANCE] = math.dist(middle(outline_mm), look.window.strained(nipple_mm))
         return {
             SCORE: self.calibration.score(look.candidate.logit),
             SUSPICION: round(suspicion, 4),
@@ -161,11 +156,11 @@ class MassStage:
 
     def _finding(self, rank: int, look: Look) -> Finding:
         values, thresholds = self._values(look), {SCORE: self.thresholds[0]}
-        x_mm, y_mm = outline.middle(look.outline_mm).tolist()
+        x_mm, y_mm = middle(look.outline_mm).tolist()
         return Finding(
             id=f"{KIND}-{rank}",
             kind=KIND,
-            geometry=Geometry((x_mm, y_mm), tuple((x, y) for x, y in look.outline_mm.tolist())),
+            geometry=Geometry((x_mm, y_mm), as_outline(look.outline_mm)),
             quantities=tuple(
                 Quantity(n, _UNITS[n], x, thresholds.get(n)) for n, x in values.items()
             ),

@@ -11,9 +11,10 @@ from processing.images import Floats, Mask, Pixels, pixel_centres_mm
 from processing.masses import close_up
 from processing.masses.candidates import coarsened, standard_pixels
 from processing.masses.encoding import AIR
-from processing.masses.outline import UNIT_CIRCLE, traced
+from processing.masses.outline import traced
+from processing.polygons import UNIT_CIRCLE
 from processing.records import Point
-from processing.stage import Pose, Window
+from processing.windows import Pose, Window
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,7 @@ from scipy import ndimage
 
 from processing.anatomy import encoding
 from processing.anatomy.encoding import FAINTEST_SKIN, PIXEL_MM
-from processing.anatomy.presentation import local_mean
-from processing.images import Floats, Mask, Pixels
+from processing.images import Floats, Mask, Pixels, local_mean
 
 SHAPE_PX = 192, 128
 # On film the skin line lies up to this far inside the last trace of exposure.

@@ -7,10 +7,9 @@ import cv2
 import numpy as np
 
 from processing.anatomy.breast import Breast
-from processing.anatomy.presentation import local_mean
-from processing.images import Floats, Mammogram, Mask, Pixels, blurred, transform
+from processing.images import Floats, Mammogram, Mask, Pixels, blurred, local_mean, transform
 from processing.masses.encoding import AIR, FINE_MM, standardised
-from processing.masses.outline import encloses
+from processing.polygons import encloses
 from processing.records import Point
 
 # A style needs only every so many pixels of the breast.

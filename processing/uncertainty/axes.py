@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 
 from processing.images import Floats
-from processing.records import CANCER_PROBABILITY, SCORE, SUSPICION, Quantity
+from processing.quantities import CANCER_PROBABILITY, SCORE, SUSPICION, Quantity
 
 LENGTH_POWERS = {"mm": 1, "mm2": 2}
 _TINY = 1e-5

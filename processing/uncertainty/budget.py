@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
 
-from processing.records import COMBINED, NOISE, Cause, Interval, Quantity, Share, Uncertainty
+from processing.quantities import COMBINED, NOISE, Cause, Interval, Quantity, Share, Uncertainty
 from processing.uncertainty.axes import axis_of
 from processing.uncertainty.intervals import (
     standard_error,

@@ -10,9 +10,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from processing.records import Quantity
-from processing.stage import Measurement
+from processing.quantities import Quantity
 from processing.uncertainty.axes import axis_of
+from processing.windows import Measurement
 
 
 def centred(trials: Sequence[Measurement], quantities: Sequence[Quantity]) -> list[Measurement]:

@@ -11,15 +11,16 @@ from propcache import cached_property
 
 from processing.fuzzy.judging import with_degrees
 from processing.fuzzy.rules import RuleSystem
-from processing.records import COMBINED, SCORE, Finding, Quantity
+from processing.quantities import COMBINED, SCORE, Quantity
+from processing.records import Finding
 from processing.settings import AnalysisSettings
-from processing.stage import Measurement, Window
 from processing.uncertainty.axes import LENGTH_POWERS
 from processing.uncertainty.budget import DECIMALS, with_samples
 from processing.uncertainty.centring import centred
 from processing.uncertainty.envelope import with_envelope
 from processing.uncertainty.intervals import standard_error, standard_uncertainty
 from processing.uncertainty.sources import Scope, Source
+from processing.windows import Measurement, Window
 
 BATCH = 16
 # The fewest whose range is a 90% interval, whatever their distribution, and one to spare.

@@ -7,9 +7,10 @@ import cv2
 import numpy as np
 
 from processing.images import Mask
-from processing.outlines import hull, outlines_mm
+from processing.outlines import outlines_mm
+from processing.polygons import as_outline, hull
 from processing.records import Geometry, Outline
-from processing.stage import Measurement
+from processing.windows import Measurement
 
 SIDE_PX = 256
 
@@ -33,7 +34,7 @@ def with_envelope(geometry: Geometry, trials: Sequence[Measurement], coverage: f
         if not (parts := outlines_mm(region, pixel_mm)):
             return ()
         outline_mm = hull(np.vstack(parts)) if takes_all_parts and parts[1:] else parts[0]
-        return tuple((x, y) for x, y in (outline_mm + corner_mm).tolist())
+        return as_outline(outline_mm + corner_mm)
 
     tail = (1 - coverage) / 2 * len(trials)
     return replace(

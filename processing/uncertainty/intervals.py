@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 from processing.images import Floats
-from processing.records import Interval
+from processing.quantities import Interval
 from processing.uncertainty.axes import PLAIN, Axis
 
 # Taking the shortest of all intervals costs coverage. This many further trials inside it, per root

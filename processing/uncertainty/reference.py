@@ -9,12 +9,13 @@ import numpy as np
 from propcache import cached_property
 
 from processing.images import Mammogram
-from processing.masses.outline import overlap
-from processing.records import NOISE, SCORE, NoiseModel
-from processing.stage import Measurement, Window
+from processing.polygons import overlap
+from processing.quantities import NOISE, SCORE
+from processing.records import NoiseModel
 from processing.uncertainty.engine import Draw, Measure, drawn_under
 from processing.uncertainty.sources import IMAGE_NOISE, OF_LESIONS, Source
 from processing.uncertainty.subjects import Subject
+from processing.windows import Measurement, Window
 
 
 @dataclass(frozen=True)

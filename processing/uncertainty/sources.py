@@ -13,10 +13,11 @@ import numpy as np
 from numpy.random import Generator
 
 from processing.images import Pixels, blurred
-from processing.records import NOISE, Cause, NoiseModel
-from processing.stage import Pose, Window
+from processing.quantities import NOISE, Cause
+from processing.records import NoiseModel
 from processing.uncertainty.noise import SMOOTHING_PX
 from processing.uncertainty.redrawing import Redrawing, draw_noise
+from processing.windows import Pose, Window
 
 # Each is the half-width of a rectangular distribution.
 PIXEL_SIZE_SHARE = 0.01

@@ -8,12 +8,13 @@ from propcache import cached_property
 
 from processing.fuzzy.rules import RuleSystem
 from processing.network import BATCH
-from processing.records import COMBINED, Geometry, Quantity
-from processing.stage import Measurement, Window
+from processing.quantities import COMBINED, Quantity
+from processing.records import Geometry
 from processing.threads import spread
 from processing.uncertainty.centring import moved
 from processing.uncertainty.engine import Draw
 from processing.uncertainty.sources import AUGMENTATION, Source
+from processing.windows import Measurement, Window
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,8 @@ from processing.assessment.repeats import agreements, repeated_numbers
 from processing.calcifications.wavelets import Decomposition
 from processing.examination import Examination
 from processing.pipeline import configured_stages
-from processing.records import COMBINED, NOISE, Finding, ImageResult
+from processing.quantities import COMBINED, NOISE
+from processing.records import Finding, ImageResult
 from processing.settings import AnalysisSettings, UncertaintySettings
 from processing.uncertainty.budget import with_samples
 from processing.uncertainty.intervals import shortest_interval

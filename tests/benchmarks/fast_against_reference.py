@@ -14,7 +14,7 @@ import numpy as np
 
 from processing.examination import Examination
 from processing.pipeline import configured_stages
-from processing.records import NOISE, SCORE
+from processing.quantities import NOISE, SCORE
 from processing.settings import AnalysisSettings, UncertaintySettings
 from processing.uncertainty.intervals import standard_uncertainty
 from tests.support.exposures import (

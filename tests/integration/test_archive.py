@@ -6,9 +6,9 @@ from datetime import date
 import pytest
 from pydicom import uid
 
+from node.imaging.building import new_uid
 from node.intake.incoming import streaming_into
 from node.pacs.archive import consulting
-from node.results.envelope import new_uid
 from node.work.wishes import Search
 from tests.support import needs
 from tests.support.images import changed, left_cc, saved, study, thumbnail

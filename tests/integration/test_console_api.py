@@ -17,7 +17,7 @@ from PIL import Image
 from pydicom import uid
 
 from node.console.views import listing
-from node.results.envelope import item
+from node.imaging.building import item
 from tests.support.images import (
     FEW_TRIALS,
     as_bytes,

@@ -10,11 +10,11 @@ from pynetdicom import AE, evt
 from pynetdicom.sop_class import StorageCommitmentPushModel, StorageCommitmentPushModelInstance
 
 from node.checks import findings
+from node.imaging.building import item
 from node.pacs.commitment import Notary
 from node.pacs.courier import Courier
 from node.pacs.dimse_outlet import RESULT_CLASSES
 from node.pacs.tls import server_context
-from node.results.envelope import item
 from tests.support.bench import PACS
 from tests.support.images import changed, thumbnail
 from tests.support.peers import HOST

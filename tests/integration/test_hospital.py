@@ -7,7 +7,7 @@ from datetime import date, datetime, timedelta
 
 from pydicom import dcmread, uid
 
-from node.results.envelope import new_uid
+from node.imaging.building import new_uid
 from tests.support.images import changed, left_cc, saved, study, thumbnail
 from tests.support.peers import HOST, destination, finish, storescu, table, wait_for
 

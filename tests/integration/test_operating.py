@@ -39,7 +39,7 @@ def test_the_units_verify_and_a_misspelt_key_would_not(tmp_path):
         (tmp_path / unit.name).write_text(text)
     units = sorted(tmp_path.iterdir())
     verdict = analyse("verify", "--recursive-errors=no", *units)
-    assert (len(units), verdict.returncode, verdict.stderr) == (3, 0, "")
+    assert (len(units), verdict.returncode, verdict.stderr) == (5, 0, "")
     units[-1].write_text(units[-1].read_text().replace("WatchdogSec", "WatchDogSec"))
     assert analyse("verify", "--recursive-errors=no", *units).returncode
 

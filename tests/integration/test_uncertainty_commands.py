@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from pydicom import dcmread
 
+from node.imaging.building import new_uid
 from node.results.document import read_document
-from node.results.envelope import new_uid
 from tests.support.exposures import CORRELATED
 from tests.support.images import changed, left_cc, mammogram_grey, saved, with_pixels
 from tests.support.peers import mammocad

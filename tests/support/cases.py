@@ -6,7 +6,8 @@ from node.datasets.synthetic import MASSES_MM
 from processing.assessment.resampling import Resampler
 from processing.assessment.scoring import Case
 from processing.assessment.truth import Box, Lesion, Truth
-from processing.records import COMBINED, Finding, Geometry, ImageResult, Outcome, Quantity, Status
+from processing.quantities import COMBINED, Quantity
+from processing.records import Finding, Geometry, ImageResult, Outcome, Status
 from tests.support.images import SPACING_MM, as_bytes, study
 
 THRESHOLD = 50

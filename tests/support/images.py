@@ -9,9 +9,9 @@ from pydicom import dcmread, uid
 
 from node.datasets.synthetic import synthetic_study
 from node.imaging.acquisition import read_acquisition
+from node.imaging.building import encoded, item, new_uid
 from node.imaging.decoding import stored_values
 from node.imaging.mammogram import read_mammogram
-from node.results.envelope import encoded, item, new_uid
 from node.work import tasks
 from processing.settings import AnalysisSettings
 from tests.support import needs

@@ -1,8 +1,8 @@
 import pytest
 
 from node.imaging.acquisition import Defaults, read_acquisition
+from node.imaging.building import item
 from node.imaging.spacing import Spacing, read_spacing
-from node.results.envelope import item
 
 DETECTOR = {"ImagerPixelSpacing": [0.1, 0.2]}
 

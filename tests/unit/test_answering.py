@@ -6,7 +6,7 @@ import pytest
 from pydicom import dcmread, uid
 from sqlalchemy import text
 
-from node.results.envelope import item, new_uid
+from node.imaging.building import item, new_uid
 from node.work import coordinator
 from node.work.dispatch import silence
 from tests.support.bench import MODALITY, PACS

@@ -13,6 +13,7 @@ from pynetdicom.sop_class import StorageCommitmentPushModel, Verification
 
 from node.config.peers import Archive
 from node.config.root import Config
+from node.imaging.building import item
 from node.imaging.decoding import DECODABLE
 from node.intake import incoming, listener
 from node.intake.description import REJECTION_TITLES
@@ -22,7 +23,6 @@ from node.pacs import archive
 from node.pacs.association import entity
 from node.pacs.dimse_outlet import RESULT_CLASSES
 from node.pacs.outlet import receipt_for
-from node.results.envelope import item
 from tests.support.images import left_cc
 
 STATEMENT = (Path(__file__).parents[2] / "docs" / "conformance.md").read_text()

@@ -9,9 +9,9 @@ from pydicom import Dataset
 from node.datasets.arrays import load_mammogram
 from node.datasets.folder import read_folder
 from node.imaging.acquisition import read_acquisition
+from node.imaging.building import item
 from node.imaging.patient import agreed, read_given
 from node.results.content import concept
-from node.results.envelope import item
 from node.results.vocabulary import COMPOSITION, DENSITIES, Code
 from processing.anatomy.breast import GRID_MM, find_breast
 from processing.anatomy.density import ON_FILM, DensityScale, fit_scale
@@ -20,7 +20,8 @@ from processing.anatomy.tissue import fat_level
 from processing.assessment.overlap import drawn
 from processing.images import pixel_centres_mm
 from processing.pipeline import analyse_image
-from processing.records import CATEGORIES, COMBINED
+from processing.quantities import COMBINED
+from processing.records import CATEGORIES
 from processing.settings import AnalysisSettings, DensitySettings
 from processing.views import Given
 from tests.support import needs

@@ -3,9 +3,9 @@ from pydicom import uid
 
 from node.config.root import Studies
 from node.errors import InputError
+from node.imaging.building import item
 from node.intake.eligibility import Policy
 from node.intake.selection import select
-from node.results.envelope import item
 from tests.support.answers import FILES, described
 from tests.support.images import as_raw, changed, left_cc
 

@@ -4,13 +4,14 @@ from functools import partial
 import numpy as np
 import pytest
 
-from processing.masses.outline import UNIT_CIRCLE, longest_chord
-from processing.records import COMBINED, Finding, Geometry, Quantity
+from processing.polygons import UNIT_CIRCLE, longest_chord
+from processing.quantities import COMBINED, Quantity
+from processing.records import Finding, Geometry
 from processing.settings import AnalysisSettings, UncertaintySettings
-from processing.stage import Measurement, Window
 from processing.threads import spread
 from processing.uncertainty.engine import Draw, Engine
 from processing.uncertainty.sources import SCALE, Source
+from processing.windows import Measurement, Window
 
 GAUGE = Window(np.zeros(()), None, 0.4, (0, 0), (0, 1), (), scale_range=(0.8, 1))
 

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydicom.pixels.processing import apply_windowing
 
+from node.imaging.building import item, with_file_meta
 from node.imaging.greyscale import attenuation, displayed, voi_kind
-from node.results.envelope import item, with_file_meta
 from processing.images import UnusableImageError
 
 RAMP = np.arange(4096, dtype=np.uint16).reshape(64, 64)

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize, stats
 
-from processing.records import COMBINED, Cause, Quantity
+from processing.quantities import COMBINED, Cause, Quantity
 from processing.uncertainty.budget import highest, mean, restated, with_samples
 from processing.uncertainty.intervals import shortest_interval, standard_error, stated_interval
 

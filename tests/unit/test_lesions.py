@@ -6,7 +6,7 @@ import pytest
 
 from processing.lesions import STALE_CALIBRATION, calibration_key
 from processing.pipeline import failed_image
-from processing.records import COMBINED
+from processing.quantities import COMBINED
 from processing.settings import AnalysisSettings
 from processing.views import Exposure, View
 from tests.support.images import NO_TRIALS

@@ -20,12 +20,12 @@ from processing.masses import bayes, contours, features, iris
 from processing.masses.candidates import NIPPLE_LOGIT, Candidate, Scene
 from processing.masses.descriptors import TERMS, described
 from processing.masses.look import FEATURES, OUTLINERS, Look
-from processing.masses.outline import UNIT_CIRCLE, middle
 from processing.masses.view import MassView
 from processing.phantom import MASS_DIAMETER_MM
 from processing.pipeline import analyse_image, mass_stage
+from processing.polygons import UNIT_CIRCLE, middle
 from processing.settings import AnalysisSettings
-from processing.stage import Pose
+from processing.windows import Pose
 from tests.support.images import NO_TRIALS
 from tests.support.studies import X_MM, Y_MM, mammogram, pixels_of
 

@@ -8,12 +8,12 @@ from scipy import fft
 from processing.anatomy.breast import Breast
 from processing.images import Mammogram
 from processing.records import NoiseModel, Pattern
-from processing.stage import Window
 from processing.uncertainty.noise import estimate_noise
 from processing.uncertainty.profiles import LEAST_IMAGES, merge_curves, with_profile
 from processing.uncertainty.redrawing import Redrawing, draw_noise
 from processing.uncertainty.sources import ACQUISITION
 from processing.uncertainty.spectrum import noise_spectrum
+from processing.windows import Window
 from tests.support.exposures import (
     CORRELATED,
     WHITE,

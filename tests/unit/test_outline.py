@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from processing.masses.encoding import RAY_DIRECTIONS
-from processing.masses.outline import UNIT_CIRCLE, area, axes, merged_outline, middle, traced
+from processing.masses.outline import merged_outline, traced
+from processing.polygons import UNIT_CIRCLE, area, axes, middle
 from processing.training.mass_patches import ray_lengths
 
 OFFSETS = st.tuples(st.floats(-8, 8), st.floats(-8, 8))

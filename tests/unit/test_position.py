@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from node.results.vocabulary import CATEGORIES
-from processing.anatomy.position import clock_position
+from processing.position import clock_position
 from tests.support.studies import marked, retaken, studied
 
 

@@ -17,7 +17,8 @@ from processing.fuzzy import fitting, judging, variables
 from processing.fuzzy.language import MOST_LINES, RuleError, read_rules
 from processing.fuzzy.rules import Symptom, Trapezoid, Vocabulary
 from processing.fuzzy.sensitivity import rule_influences
-from processing.records import Finding, Geometry, Quantity
+from processing.quantities import Quantity
+from processing.records import Finding, Geometry
 
 DIAGNOSES = ("malignant", "benign")
 TWO = Vocabulary(

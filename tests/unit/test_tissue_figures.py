@@ -13,7 +13,8 @@ from processing.assessment.grading import weighted_kappa
 from processing.assessment.overlap import overlaps, part_agreements
 from processing.assessment.pair_fitting import KnownPair, refitted_methods
 from processing.asymmetry.svm import FEATURES
-from processing.records import Anatomy, Asymmetry, Quantity
+from processing.quantities import Quantity
+from processing.records import Anatomy, Asymmetry
 from tests.support.cases import case, resampler
 
 RATINGS = st.lists(st.tuples(*[st.integers(0, 3)] * 3), min_size=4, max_size=40)

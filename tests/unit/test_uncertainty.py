@@ -13,7 +13,8 @@ from processing.assessment.repeats import agreements, repeated_numbers
 from processing.assessment.scoring import tally
 from processing.examination import OUTSIDE_BAND_NOTE, Examination
 from processing.pipeline import analyse_image, configured_stages, mass_stage
-from processing.records import COMBINED, NOISE, Algorithm, ImageResult, Status
+from processing.quantities import COMBINED, NOISE
+from processing.records import Algorithm, ImageResult, Status
 from processing.settings import AnalysisSettings, UncertaintySettings
 from processing.uncertainty.budget import with_samples
 from processing.uncertainty.intervals import standard_uncertainty

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import StreamingResponse
+from sqlalchemy import select
 
 from node.console.routes.pages import FINDING, RESULT
 from node.console.views.finding import locate
@@ -100,11 +101,12 @@ def _zipped(files: Iterable[tuple[str, bytes]]) -> Iterator[bytes]:
 
 def _image(visit: Visit, number: int, image: int) -> Instance:
     with visit.ledger.reading() as session:
-        rows = [each for each in study_of(session, number).instances if each.id == image]
-    if not (rows and rows[0].is_stored and rows[0].placement):
+        own = select(Instance).filter_by(study_id=study_of(session, number).id)
+        row = session.scalar(own.filter_by(id=image)) if abs(image) < 1 << 63 else None
+    if not (row and row.is_stored and row.placement):
         raise HTTPException(404, "There is no picture of that image.")
     visit.note_view(number, "its page")
-    return rows[0]
+    return row
 
 
 def _taken(row: Instance) -> Acquisition:

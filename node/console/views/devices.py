@@ -13,7 +13,7 @@ from sqlalchemy import func, select
 from node.console.visit import Visit
 from node.ledger.devices import GREY_LEVELS
 from node.ledger.tables import DeviceWeek
-from node.reports.assessment.record import Counts
+from node.reports.assessment.record import RECORD_FILE, Counts
 from processing.pipeline import all_algorithms
 from processing.records import Algorithm
 
@@ -118,7 +118,7 @@ def _mean_noise(rows: Sequence[DeviceWeek]) -> list[float | None]:
 
 
 def _reports(folder: Path) -> Iterator[tuple[str, _Report]]:
-    for path in sorted(folder.glob("*/assessment.json")):
+    for path in sorted(folder.glob(f"*/{RECORD_FILE}")):
         with suppress(OSError, ValidationError):  # then its devices show as not assessed
             yield path.parent.name, _REPORT.validate_json(path.read_bytes())
 

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from node.console.views.hanging import frame_of, image_rows
 from node.console.visit import Visit, run_of, study_of
-from node.ledger.tables import Instance, Run
+from node.ledger.tables import Instance
 from node.results import wording
 from node.results.document import Document
 from processing.images import transform
@@ -45,7 +45,6 @@ class FindingView:
 class Located:
     """A finding with all that it belongs to."""
 
-    run: Run
     document: Document
     image: Instance
     finding: Finding
@@ -74,7 +73,7 @@ def locate(
         result = document.result.images.get(sop_uid) if row.id == image else None
         for mark in result.marks if result else ():
             if mark.id == finding:
-                return Located(run, document, row, mark)
+                return Located(document, row, mark)
     raise HTTPException(404, "There is no such finding.")
 
 

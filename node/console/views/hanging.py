@@ -17,7 +17,8 @@ from node.results import wording
 from node.results.document import Document
 from processing.images import transform
 from processing.outlines import Affine
-from processing.records import SCORE, SUSPICION, Finding, ImageResult, Outline, Point
+from processing.quantities import SCORE, SUSPICION
+from processing.records import Finding, ImageResult, Outline, Point
 from processing.views import PAIRED_VIEWS, SIDES
 
 

@@ -14,8 +14,16 @@ from node.console.views.progress import Progress, progress_of
 from node.console.visit import Visit
 from node.ledger import overview
 from node.ledger.database import unindexed
-from node.ledger.states import OUTSTANDING, StudyState
-from node.ledger.tables import UNKNOWN_SUSPICION, Delivery, Request, Run, Study, searchable
+from node.ledger.states import OUTSTANDING, Standing, StudyState
+from node.ledger.tables import (
+    UNKNOWN_SUSPICION,
+    Delivery,
+    Instance,
+    Request,
+    Run,
+    Study,
+    searchable,
+)
 
 PAGE_SIZE = 30
 _OWED = select(Delivery.study_id).where(Delivery.state.in_(OUTSTANDING))
@@ -123,6 +131,7 @@ def _needing_attention() -> CompoundSelect[int]:
         select(Study.id).where(*is_unknown, _HAS_FILES),
         _OWED.where(Delivery.reason != ""),
         select(Run.study_id).where(Run.is_withdrawn, Run.is_stored),
+        select(Instance.study_id).filter_by(standing=Standing.CONFLICT, is_stored=True),
         select(Study.id)
         .join(Request, Request.study_uid == Study.uid)
         .where(Request.reason != "", is_latest, _HAS_FILES),

@@ -39,7 +39,8 @@ def why_not_resend(config: Config, study: Study, summary: Summary) -> str:
     """Return what speaks against sending its result again, if anything does."""
     if not config.deliver:
         return "No result is sent during a silent trial."
-    if study.state is StudyState.HELD or summary.reprocessing.startswith(RequestState.DONE):
+    request = summary.reprocessing
+    if study.state is StudyState.HELD or (request and request.state is RequestState.DONE):
         return "It is in doubt whose study this is."
     if not (study.sent_run and study.sent_run.is_stored):
         return "It has no stored result that was sent. Reprocess it."
@@ -99,12 +100,14 @@ def _of_batch(batch: Batch) -> Progress | None:
 
 
 def _of_request(summary: Summary) -> Progress | None:
-    state, _, reason = summary.reprocessing.partition(": ")
-    if state == "failed" and summary.state not in (StudyState.FAILED, StudyState.HELD):
+    if not summary.reprocessing:
+        return None
+    state, reason = summary.reprocessing.state, summary.reprocessing.reason
+    if state is RequestState.FAILED and summary.state not in (StudyState.FAILED, StudyState.HELD):
         return Progress("Not reprocessed", "warning", _sentence(reason), remedy="reprocess")
-    if state == "done":
+    if state is RequestState.DONE:
         return Progress("Not confirmed", "warning", _sentence(reason), "Check it in the PACS.")
-    if state in ("waiting", "fetching"):
+    if state in (RequestState.WAITING, RequestState.FETCHING):
         return Progress("Queued", "warning" if reason else "busy", _sentence(reason))
     return None
 

@@ -16,7 +16,8 @@ from node.ledger.states import Action, Say, Withholding
 from node.ledger.tables import Run, Study
 from node.results import wording
 from node.results.document import DOCUMENT_FILE, Document
-from processing.records import Composition, NoiseModel, Quantity
+from processing.quantities import Quantity
+from processing.records import Composition, NoiseModel
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from processing.assessment.discrimination import Roc
 from processing.assessment.influence import Influence
 from processing.assessment.malignancy import Reliability
 from processing.assessment.pair_fitting import PairDegree
-from processing.records import Interval
+from processing.quantities import Interval
 
 SAMPLING, MEASUREMENT, GRID = PALE, ORANGE, "#e6e8eb"
 WIDE, NARROW = (4.6, 3.4), (2.5, 2.45)

@@ -18,6 +18,7 @@ from processing.fuzzy.sensitivity import RuleInfluence
 from processing.records import Algorithm
 from processing.settings import AnalysisSettings
 
+RECORD_FILE = "assessment.json"
 SECOND = "the second configuration"
 
 

@@ -14,7 +14,7 @@ from processing.assessment.overlap import PartAgreement
 from processing.assessment.pairs import PairPerformance
 from processing.assessment.performance import KindPerformance
 from processing.assessment.resampling import Estimate
-from processing.records import Interval
+from processing.quantities import Interval
 
 ABSENT = "\N{EN DASH}"
 PARTS = {"breast": "breast region", "pectoral": "pectoral muscle", "dense": "dense area"}

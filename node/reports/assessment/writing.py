@@ -13,11 +13,10 @@ from node import durable
 from node.datasets.cohort import Cohort
 from node.datasets.tables import write_table
 from node.reports.assessment import gallery, plots, wording
-from node.reports.assessment.record import Assessment
+from node.reports.assessment.record import RECORD_FILE, Assessment
 from node.reports.picture import Picture
 from node.results.vocabulary import KINDS
 from processing.assessment import (
-    blocks,
     influence,
     malignancy,
     overlap,
@@ -65,7 +64,7 @@ def write_assessment(
     out: Path,
 ) -> None:
     """Write the page, the JSON and the tables. Only the key names patients or files."""
-    durable.write(out / "assessment.json", _RECORD.dump_json(assessment, indent=1))
+    durable.write(out / RECORD_FILE, _RECORD.dump_json(assessment, indent=1))
     figures = list(_figure_rows((), _RECORD.dump_python(assessment, mode="json")))
     for name, is_curve in (("figures.csv", False), ("curves.csv", True)):
         rows = [row for path, row in figures if ("curve" in path) == is_curve]
@@ -91,7 +90,6 @@ def _page(assessment: Assessment, pictures: Mapping[int, Picture]) -> str:
         wording=wording,
         plots=plots,
         gallery=gallery,
-        blocks=blocks,
         malignancy=malignancy,
         overlap=overlap,
         pair_fitting=pair_fitting,

@@ -3,7 +3,7 @@
 import numpy as np
 from pydicom import dcmread
 
-from node.results.envelope import new_uid
+from node.imaging.building import new_uid
 from tests.benchmarks.speed.node import answered, node_and_pacs
 from tests.benchmarks.speed.studies import Study, renewed
 from tests.support.images import changed, saved, with_pixels

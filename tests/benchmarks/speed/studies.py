@@ -12,8 +12,8 @@ from pydicom import dcmread, uid
 from pydicom.encaps import encapsulate
 
 from node.datasets.folder import read_folder
+from node.imaging.building import new_uid
 from node.imaging.decoding import stored_values
-from node.results.envelope import new_uid
 from tests.support import needs
 from tests.support.exposures import Detector
 from tests.support.images import changed, saved, with_pixels
