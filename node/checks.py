@@ -14,7 +14,7 @@ from node.ledger.database import LEDGER_FILE, Ledger
 from node.pacs import archive, tls
 from node.pacs.association import UnreachableError, echo
 from node.pacs.courier import outlet_for
-from node.work.workers import check_ready
+from node.work.workers import Workers, check_processor
 from processing.lesions import STALE_CALIBRATION, has_stale_calibration
 
 
@@ -33,8 +33,10 @@ def _trials(config: Config) -> Iterator[tuple[str, Callable[[], object]]]:
     yield f"data folder {config.data_dir}", partial(_try_folder, config)
     if config.tls:
         yield "certificates", partial(tls.server_context, config.tls)
-    if config.dask or config.analysis.processor != "cpu":
-        yield "Dask cluster" if config.dask else "GPU", partial(check_ready, config)
+    if config.dask:
+        yield "Dask cluster", lambda: Workers.of(config).pool.stop()
+    elif config.analysis.processor != "cpu":
+        yield "GPU", partial(check_processor, config.analysis)
     for sender in config.senders:
         yield f"sender {sender.ae_title} at {sender.host}", partial(_look_up, sender.host)
     for each in config.destinations:

@@ -3,7 +3,6 @@
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.spatial.distance import pdist
 
 from processing.images import Floats
 from processing.records import Outline
@@ -34,7 +33,7 @@ def encloses(outline: ArrayLike, point: ArrayLike) -> bool:
 
 def longest_chord(outline: Floats) -> float:
     """Return the largest distance across a polygon."""
-    return float(pdist(outline).max())
+    return float(np.linalg.norm(outline[:, None] - outline, axis=-1).max())
 
 
 def middle(outline: Floats) -> Floats:

@@ -41,6 +41,7 @@ def anatomy(
     from node.logs import start_logging
     from node.reports.assessment.wording import overlap_text
     from node.work.offline.fitting import held_out_anatomy
+    from processing.assessment.folds import folds as deal_folds
 
     with needing_extra("train"):
         from processing.training.anatomy_network import fit

@@ -28,10 +28,10 @@ def load_config(path: Path | None) -> Config:
         return Config.model_validate_json(
             json.dumps(tables, default=str), strict=True, context=path.absolute().parent
         )
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: {error}") from error
     except ValidationError as error:
         raise InputError(f"{path}: {explain(error)}") from error
+    except ValueError as error:  # of TOML's syntax, or a number with thousands of digits
+        raise InputError(f"{path}: {error}") from error
 
 
 def _inline_rules(tables: dict[str, Any], stage: str, config_path: Path) -> None:

@@ -1,5 +1,6 @@
 """The images and masks that a labelled folder's tables name."""
 
+import os
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -48,7 +49,8 @@ class Files:
     def find(self, row: Row, column: str) -> Path:
         """Tables written on Windows have backslashes, and any letter case."""
         path = self.folder / row.required(column).replace("\\", "/")
-        matches = [path] if path.is_file() else self._by_folded_name.get(str(path).casefold(), [])
+        is_file = os.path.isfile(path)  # `Path.is_file` raises for a name that is too long
+        matches = [path] if is_file else self._by_folded_name.get(str(path).casefold(), [])
         if len(matches) != 1:
             raise row.error(f"there is no file {row.text(column)}")
         return matches[0]

@@ -48,8 +48,6 @@ def parsed(content: bytes) -> Dataset:
 
 def stored_values(dataset: Dataset) -> Stored:
     """Decode the single grey frame of an image."""
-    if not dataset.get("PixelData"):
-        raise UnusableImageError("the pixel data is missing or truncated")
     try:
         values = _decode(dataset)
     except UnusableImageError:
@@ -69,6 +67,8 @@ def pixel_digest(values: Stored) -> str:
 
 
 def _decode(dataset: Dataset) -> Stored:
+    if not dataset.get("PixelData"):
+        raise UnusableImageError("the pixel data is missing or truncated")
     if dataset.Rows * dataset.Columns > MOST_PIXELS:
         raise UnusableImageError(f"the image has more than {MOST_PIXELS:,} pixels")
     syntax = dataset.file_meta.TransferSyntaxUID

@@ -129,7 +129,7 @@ def _voi(signal: Floats, is_padding: Mask, dataset: Dataset, kind: Voi) -> Float
         return _windowed(signal, dataset)
     if kind == "lut" and (lut := first_lut(dataset, "VOILUTSequence")):
         grey = _through(lut, signal)
-        return np.asarray(grey / max(2 ** lut.LUTDescriptor[2] - 1, grey.max()), float)
+        return np.asarray(grey / max(2 ** min(lut.LUTDescriptor[2], 16) - 1, grey.max()), float)
     return _stretched(signal, is_padding)
 
 

@@ -9,7 +9,7 @@ from pydicom.datadict import dictionary_VR
 from pydicom.dataelem import RawDataElement
 
 from node import PRODUCT, RESEARCH_NAME, __version__
-from node.imaging.attributes import calendar_date, clock_time
+from node.imaging.attributes import calendar_date, clock_time, items
 from node.imaging.building import encoded, item, new_uid
 from node.results.document import Document, Reference
 
@@ -51,6 +51,8 @@ def kept_header(source: Dataset) -> bytes:
         setattr(header, keyword, day.isoformat().replace("-", "") if day else "")
     for keyword in ("StudyTime", "ContentTime"):
         setattr(header, keyword, clock_time(header, keyword))
+    for table in (*items(header, "ModalityLUTSequence"), *items(header, "VOILUTSequence")):
+        list(table)  # reads it, so that damage is named now and does not fail the whole study
     return encoded(header)
 
 

@@ -1,9 +1,8 @@
 """Runs tasks, here or on a Dask cluster, until they end or have failed too often."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
-from importlib import import_module
-from types import ModuleType
 from typing import ParamSpec, Self, TypeVar
 
 from node.config.root import Config
@@ -45,11 +44,19 @@ class Workers:
     @classmethod
     def of(cls, config: Config, *, waits: bool = False) -> Self:
         """Return the cluster if there is one. Unless it `waits`, that must be ready now."""
-        if not (config.dask and waits):
-            check_ready(config)
         if config.dask is None:
+            check_processor(config.analysis)
             return cls(LocalPool(config.workers), config.analysis)
-        return cls(_client().RemotePool(config.dask, config.analysis.processor), config.analysis)
+        with needing_extra("dask"):
+            from node.work.remote.client import RemotePool
+
+        pool = RemotePool(config.dask, config.analysis.processor)
+        with ExitStack() as on_failure:
+            on_failure.callback(pool.stop)
+            if not waits:
+                pool.check()
+            on_failure.pop_all()
+        return cls(pool, config.analysis)
 
     def run(self, task: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Run a task and wait for it."""
@@ -95,14 +102,6 @@ class Workers:
             return UNDECODABLE
 
 
-def check_ready(config: Config) -> None:
-    """Raise `InputError` unless the cluster, or this machine, could run the networks now."""
-    if config.dask:
-        _client().check_cluster(config.dask, config.analysis.processor)
-    else:
-        check_processor(config.analysis)
-
-
 def check_processor(settings: AnalysisSettings) -> None:
     """Refuse a GPU that this machine cannot use."""
     if settings.processor != "cpu" and settings.processor not in usable_processors():
@@ -110,8 +109,3 @@ def check_processor(settings: AnalysisSettings) -> None:
             f'analysis.processor = "{settings.processor}" needs onnxruntime-gpu in place of '
             "onnxruntime, and a GPU that it can use"
         )
-
-
-def _client() -> ModuleType:
-    with needing_extra("dask"):
-        return import_module("node.work.remote.client")

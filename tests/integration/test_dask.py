@@ -3,8 +3,10 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -14,6 +16,7 @@ import pytest
 import processing
 from node.config.loading import load_config
 from node.errors import InputError, TaskError
+from node.work.pools import StoppedError
 from node.work.workers import Workers
 from tests.support.images import analysed, left_cc, saved, study
 from tests.support.peers import HOST, MAMMOCAD, Node, free_port, http, table, wait_for
@@ -101,8 +104,10 @@ def test_the_numbers_are_the_local_ones_whatever_is_killed(start, node, tmp_path
 
 
 def test_assess_and_bad_tasks_on_a_cluster(start, node, tmp_path, certificates):
-    start("scheduler").wait_until("is listening")
-    worker, config = start("worker").wait_until("has joined"), load_config(node.config)
+    scheduler, worker, config = start("scheduler"), start("worker"), load_config(node.config)
+    for each in (scheduler, worker.wait_until("has joined")):
+        ports = psutil.Process(each.process.pid).net_connections()
+        assert {x.laddr.ip for x in ports if x.status == psutil.CONN_LISTEN} == {HOST}
     with Workers.of(config) as workers:
         assert workers.run(os.getppid) == worker.process.pid
         with pytest.raises(ZeroDivisionError):
@@ -120,5 +125,12 @@ def test_assess_and_bad_tasks_on_a_cluster(start, node, tmp_path, certificates):
     stranger = Node(tmp_path).configure(dask_table(node.dask_port, certificates.stranger))
     with pytest.raises(InputError, match="cannot be reached"):
         Workers.of(load_config(stranger.config))
+
+    with ThreadPoolExecutor(1) as thread:
+        with Workers.of(config) as workers:
+            scheduler.process.send_signal(signal.SIGSTOP)
+            waiting = thread.submit(workers.run, abs, -1)
+        assert isinstance(waiting.exception(60), StoppedError)
+    scheduler.process.send_signal(signal.SIGCONT)
     worker.process.terminate()
     assert worker.process.wait(60) == 0

@@ -1,6 +1,7 @@
 """When a study is answered, and what a later object does to the answer."""
 
 import shutil
+from types import SimpleNamespace
 
 import pytest
 from pydicom import dcmread, uid
@@ -295,7 +296,7 @@ def test_a_study_whose_job_keeps_failing_fails_visibly_and_the_next_goes_on(benc
     with bench.ledger.transaction() as session:
         session.execute(text("UPDATE instances SET analysis = NULL WHERE id = 1"))
     monkeypatch.setattr(coordinator, "REST_SECONDS", 0)
-    monkeypatch.setattr(bench.workers, "stop", lambda: None)
+    bench.workers.pool = SimpleNamespace(capacity=2, stop=lambda: None)
     runner = coordinator.Coordinator(bench.jobs, lambda: None)
     runner.start()
     wait_for(lambda: "open" not in bench.ask("SELECT state FROM studies"))

@@ -7,7 +7,7 @@ from pydicom import uid
 from sqlalchemy import event, text
 
 from node.errors import InputError
-from node.ledger.database import Ledger
+from node.ledger.database import SCHEMA, Ledger
 from node.ledger.overview import notable_studies
 from node.ledger.tables import Base
 from tests.support.bench import Bench
@@ -18,6 +18,10 @@ from tests.support.images import changed, left_cc, thumbnail, with_pixels
 def test_the_migrations_build_the_tables_that_the_code_uses(bench):
     with bench.ledger.engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
+
+
+def test_a_ledger_is_taken_as_current_only_at_the_last_migration(bench):
+    assert bench.ask("SELECT version_num FROM alembic_version") == [SCHEMA]
 
 
 def test_a_commit_is_synced_to_disk(bench):

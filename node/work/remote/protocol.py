@@ -1,24 +1,30 @@
 """What the node, the scheduler and the workers agree on."""
 
+import asyncio
 import hashlib
 import logging
 import pickle
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 import dask.config
-from distributed import get_worker
+from distributed import connect, get_worker
 from distributed.security import Security
 
+import node
+import processing
 from node.config.peers import Dask
+from node.errors import InputError
 from node.pacs import tls
 from node.work.pools import Pool
 from node.work.tasks import software_versions
-from processing import models
 from processing.settings import Processor
 
+CONNECT_SECONDS, RETRY_SECONDS = 3, 1
+_CODE_AND_MODELS = (".py", ".onnx", ".json", ".txt")
 _DASK_SETTINGS = {
     # Its web pages ask for no login.
     "distributed.scheduler.http.routes": [],
@@ -52,8 +58,12 @@ class Parcel:
 @cache
 def edition(processor: Processor) -> str:
     """Name all that must match for the same numbers. A worker offers it as a Dask resource."""
-    versions = hashlib.sha256(repr(software_versions()).encode()).hexdigest()[:12]
-    return f"software-{versions}-models-{models.digest()}-{processor}"
+    digest = hashlib.sha256(repr(software_versions()).encode())
+    for package in (node, processing):
+        paths = Path(package.__file__ or "").parent.rglob("*")
+        for path in sorted(each for each in paths if each.suffix in _CODE_AND_MODELS):
+            digest.update(path.read_bytes())
+    return f"{node.PRODUCT}-{node.__version__}-{digest.hexdigest()[:12]}-{processor}"
 
 
 def prepared(cluster: Dask) -> Security:
@@ -67,6 +77,22 @@ def prepared(cluster: Dask) -> Security:
     roles = ("client", "scheduler", "worker")
     keys = {f"tls_{role}_{kind}": path for role in roles for kind, path in files.items()}
     return Security(require_encryption=True, tls_ca_file=str(own.trusted), **keys)
+
+
+async def call_scheduler(cluster: Dask, security: Security) -> None:
+    """Raise `InputError` unless it answers. Dask itself would try again in silence."""
+    try:
+        async with asyncio.timeout(2 * CONNECT_SECONDS):
+            keys = security.get_connection_args("client")
+            await (await connect(cluster.scheduler, CONNECT_SECONDS, **keys)).close()
+    except OSError as error:
+        cause = tls.explain(_root_of(error))
+        raise InputError(f"the scheduler {cluster.scheduler} cannot be reached: {cause}") from error
+
+
+def _root_of(error: Exception) -> Exception:
+    inner = getattr(error, "real_error", None) or error.__cause__
+    return _root_of(inner) if isinstance(inner, Exception) else error
 
 
 def perform(task: Parcel, timeout_seconds: float, processor: Processor) -> Parcel:

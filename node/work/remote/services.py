@@ -6,13 +6,17 @@ import signal
 from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any
+from urllib.parse import urlsplit
 
 from distributed import Scheduler, Worker
+from distributed.scheduler import DEFAULT_EXTENSIONS
+from distributed.security import Security
 
 from node.config.peers import Dask
+from node.config.values import is_loopback
 from node.errors import InputError
 from node.work.pools import LocalPool
-from node.work.remote.protocol import edition, prepared
+from node.work.remote.protocol import RETRY_SECONDS, call_scheduler, edition, prepared
 from processing.models import usable_processors
 
 log = logging.getLogger(__name__)
@@ -36,7 +40,12 @@ def run_worker(cluster: Dask, processes: int) -> None:
 
 
 async def _schedule(cluster: Dask) -> None:
-    scheduler = Scheduler(host=cluster.scheduler, security=prepared(cluster), **_NO_PAGES)
+    # Spans would keep a record of every busy spell for good.
+    extensions = {name: each for name, each in DEFAULT_EXTENSIONS.items() if name != "spans"}
+    security = prepared(cluster)
+    scheduler = Scheduler(
+        host=cluster.scheduler, security=security, extensions=extensions, **_NO_PAGES
+    )
     try:
         await scheduler
     except RuntimeError as error:
@@ -49,10 +58,15 @@ async def _schedule(cluster: Dask) -> None:
 async def _work(cluster: Dask, pool: LocalPool) -> None:
     editions, changed = list(map(edition, usable_processors())), asyncio.Event()
     log.info("this worker offers %(editions)s", {"editions": ", ".join(editions)})
+    security, host = prepared(cluster), urlsplit(cluster.scheduler).hostname or ""
     while not changed.is_set():
+        await _wait_for_scheduler(cluster, security)
         worker = Worker(
             cluster.scheduler,
-            security=prepared(cluster),
+            security=security,
+            host=host if is_loopback(host) else None,  # by default it listens everywhere
+            protocol=urlsplit(cluster.scheduler).scheme,
+            extensions={},
             port=cluster.worker_port,
             nthreads=pool.capacity,
             resources=dict.fromkeys(editions, pool.capacity),
@@ -62,6 +76,17 @@ async def _work(cluster: Dask, pool: LocalPool) -> None:
         worker.extensions.update(pool=pool, on_change=changed.set)
         await _serve(worker, changed)
     raise InputError("mammocad has been changed under this worker; start it again")
+
+
+async def _wait_for_scheduler(cluster: Dask, security: Security) -> None:
+    noted = ""
+    while True:
+        try:
+            return await call_scheduler(cluster, security)
+        except InputError as error:
+            if noted != str(error):
+                log.warning("waiting: %(cause)s", {"cause": (noted := str(error))})
+        await asyncio.sleep(RETRY_SECONDS)
 
 
 async def _serve(worker: Worker, changed: asyncio.Event) -> None:
