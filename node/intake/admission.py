@@ -10,6 +10,7 @@ from pathlib import Path
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
+from xxhash import xxh3_128
 
 from node.config.root import Config
 from node.errors import InputError
@@ -52,7 +53,8 @@ class Admission:
         instance = self._instance(description, header, arrival)
         if description.acquisition or forwards:
             with received.open("rb") as file:
-                instance.file_digest = hashlib.file_digest(file, "sha256").hexdigest()
+                # It only tells a re-send. SHA-256 would take a fifth of the time of receiving.
+                instance.file_digest = hashlib.file_digest(file, xxh3_128).hexdigest()
         if description.acquisition:
             instance.file = self.spool.keep(received, image_name(received))
         copy = self.spool.keep(received, forward_name(received)) if forwards else None

@@ -14,8 +14,8 @@ from pydicom import Dataset, dcmread, uid
 from node.errors import InputError
 from node.imaging.acquisition import Acquisition, read_acquisition
 from node.imaging.attributes import calendar_date, items, numbers, text, words
+from node.imaging.header import kept_header
 from node.intake.eligibility import Exclusion, Policy, exclusion_by_class, exclusion_by_header
-from node.results.envelope import kept_header
 
 # Looser than PS3.5 9.1, which real devices break with leading zeros; still safe as a file name.
 UID_FORM = re.compile(r"[0-9][0-9.]{0,63}")

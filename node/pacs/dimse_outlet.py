@@ -13,9 +13,9 @@ from pynetdicom.sop_class import StorageCommitmentPushModel  # type: ignore[attr
 from node.config.peers import DimseDestination
 from node.config.root import Config
 from node.config.values import ResultKind
+from node.imaging.header import with_verbatim_identity
 from node.pacs.association import Call, calling, echo, uncompressed
 from node.pacs.outlet import Parcel, Receipt, Send, Verdict, receipt_for
-from node.results.envelope import with_verbatim_identity
 
 RESULT_CLASSES: dict[ResultKind, uid.UID] = {
     "cad-sr": uid.MammographyCADSRStorage,

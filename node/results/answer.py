@@ -11,13 +11,13 @@ from pydicom import Dataset
 from node import durable
 from node.config.values import ResultKind
 from node.imaging.building import encoded
+from node.imaging.header import read_header
 from node.reports.overlay import draw_overlay
 from node.reports.picture import Grey, Picture, as_png
 from node.reports.study_picture import draw_study
 from node.results.cad_sr import cad_sr
 from node.results.captures import captures
 from node.results.document import DOCUMENT_FILE, Document, Reference, ResultObject, write_document
-from node.results.envelope import read_header
 from node.results.measurements import measurement_report
 from node.results.presentation_state import presentation_states
 from processing.pipeline import failure_reason

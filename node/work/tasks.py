@@ -16,6 +16,7 @@ from node import PRODUCT, __version__
 from node.imaging.acquisition import Acquisition
 from node.imaging.decoding import parsed, pixel_digest, stored_values
 from node.imaging.greyscale import voi_kind
+from node.imaging.header import read_header
 from node.imaging.mammogram import open_mammogram, read_mammogram
 from node.imaging.patient import agreed
 from node.intake.description import Description
@@ -24,7 +25,6 @@ from node.intake.selection import UNDECODABLE, Selection
 from node.reports.picture import Picture, make_picture
 from node.results.answer import Answer, encode_answer
 from node.results.document import Document, Reference, ResultObject, SetAside, SourceImage
-from node.results.envelope import read_header
 from processing import pipeline
 from processing.anatomy.presentation import breast_only
 from processing.anatomy.tissue import TissueMap

@@ -22,7 +22,7 @@ from processing.uncertainty.intervals import standard_error, standard_uncertaint
 from processing.uncertainty.sources import Scope, Source
 from processing.windows import Measurement, Window
 
-BATCH = 16
+FURTHER = 16
 # The fewest whose range is a 90% interval, whatever their distribution, and one to spare.
 FEWEST_COMBINED = 20
 FEWEST_ALONE = 2
@@ -71,7 +71,7 @@ class Engine:
     sources: Sequence[Source]
     settings: AnalysisSettings
     is_prominent: bool = True
-    """If not, it has half the trials for its shares, and all the others only if it is in doubt."""
+    """If not, it has half the trials for its shares, and the full `trials` only when in doubt."""
     weakest_score: float = 0.0
     """Below it, a finding has vanished."""
     rules: RuleSystem | None = None
@@ -133,12 +133,14 @@ class Engine:
         """Return how many trials there should be, in view of these."""
         deciding = [each for each in self.quantities if each.threshold is not None]
         count = len(trials)
-        if count < self.settings.trials and any(self._is_borderline(x, trials) for x in deciding):
+        if self.is_prominent:
+            watched, cap = list(self.quantities), self.settings.trial_cap
+        elif any(self._is_borderline(each, trials) for each in deciding):
             return self.settings.trials
-        watched = self.quantities if self.is_prominent else deciding
-        if all(self._is_settled(each, trials) for each in watched):
-            return count
-        return min(count + BATCH, self.settings.trial_cap)
+        else:
+            watched, cap = deciding, self.settings.trials
+        is_settled = all(self._is_settled(each, trials) for each in watched)
+        return count if is_settled else min(count + FURTHER, cap)
 
     def _draws(self, key: str, sources: tuple[Source, ...], trials: range) -> list[Draw]:
         return [Draw(key, sources, trial, self.settings.seed) for trial in trials]

@@ -49,9 +49,9 @@ def uncertainties(path, mode, is_noise_alone):
     image, found = examination(path, mode), {}
     subjects, start = image.subjects(), time.process_time()
     for subject in subjects:
-        engine = image.engine(subject)
+        engine = replace(image.engine(subject), is_prominent=True)
         if is_noise_alone:
-            trials = replace(engine, is_prominent=True).alone(ALL_NOISE)[NOISE]
+            trials = engine.alone(ALL_NOISE)[NOISE]
         else:
             trials = engine.combined
         for each in subject.quantities if is_compared(subject) else ():

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from pydicom import uid
 
+from node.imaging.header import kept_header
 from node.reports import drawing
 from node.results import answer as answer_module
 from node.results.document import read_document, write_document
-from node.results.envelope import kept_header
 from processing.settings import AnalysisSettings, MassSettings
 from tests.support.answers import answer, described, findings, items, objects, value
 from tests.support.images import changed, left_cc, study, truncated, with_pixels

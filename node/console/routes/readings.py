@@ -15,12 +15,12 @@ from node.console.views.finding import locate
 from node.console.views.hanging import image_rows
 from node.console.views.study import OwnReading, own_reading
 from node.console.visit import Visit, run_of, study_of
+from node.imaging.header import read_header
 from node.ledger import audit
 from node.ledger.readings import reading_of, unjudged
 from node.ledger.states import Action, Say
 from node.ledger.tables import Opinion, Reading, Run
 from node.results.document import Document
-from node.results.envelope import read_header
 from node.work import viewing
 from node.work.stored import stored_report
 from processing.images import Floats

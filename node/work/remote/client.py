@@ -103,7 +103,8 @@ class RemotePool:
                 while not future.done() and client.status == "running":
                     await asyncio.sleep(POLL_SECONDS / 4)
                 if future.status == "finished":
-                    return await asyncio.wait_for(future.result(), FETCH_SECONDS)
+                    outcome: Parcel = await asyncio.wait_for(future.result(), FETCH_SECONDS)
+                    return outcome
             finally:
                 future.release()
         return None
