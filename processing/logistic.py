@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 from scipy.special import expit, logit
 
 from processing.images import Floats
@@ -42,7 +42,9 @@ def fit_logistic(examples: Sequence[Features], outcomes: Sequence[bool]) -> Line
         loss = np.logaddexp(0, logits).sum() - truth @ logits + penalties @ weights**2 / 2
         return float(loss), (expit(logits) - truth) @ design + penalties * weights
 
-    *weights, intercept = minimize(loss_and_gradient, 0 * penalties, jac=True).x.round(4).tolist()
+    *weights, intercept = (
+        scipy.optimize.minimize(loss_and_gradient, 0 * penalties, jac=True).x.round(4).tolist()
+    )
     return Linear(dict(zip(names, weights, strict=True)), intercept)
 
 

@@ -13,6 +13,8 @@ BOTH = "B"
 """The side of what concerns the whole study."""
 CATEGORIES = ("a", "b", "c", "d")
 """The density categories, from almost entirely fat to extremely dense."""
+NUMBERED_CATEGORIES = dict(zip("1234", CATEGORIES, strict=True))
+"""As the fourth edition of BI-RADS wrote them."""
 REQUIRED = 0
 """The operating point of the marks that are always shown."""
 

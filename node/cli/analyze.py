@@ -114,11 +114,11 @@ def _defaults(spacing_mm: float | None, laterality: str, view: str) -> "Defaults
 
 
 def _given(density: str, age_years: int | None, life_phase: str) -> "Given":
-    from processing.records import CATEGORIES
+    from processing.records import CATEGORIES, NUMBERED_CATEGORIES
     from processing.settings import LifePhase
     from processing.views import Given
 
-    category = {"": ""} | {w: c for n, c in enumerate(CATEGORIES, 1) for w in (c, str(n))}
+    category = {each: each for each in ("", *CATEGORIES)} | NUMBERED_CATEGORIES
     phase = {"": None} | {name: name for name in get_args(LifePhase)}
     if density.lower() not in category:
         raise InputError("--density must be a, b, c or d")

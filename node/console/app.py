@@ -7,7 +7,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from node import PRODUCT, RESEARCH_NOTICE, __version__
-from node.console.guard import Guard
+from node.console.guard import Guard, wants_json
 from node.console.rendering import compile_templates, render
 from node.console.routes import access, files, pages, readings, remedies, uploads
 from node.console.routes.monitoring import monitoring
@@ -44,6 +44,6 @@ def _explain(request: Request, error: Exception) -> Response:
         status, detail, headers = error.status_code, error.detail, error.headers
     elif isinstance(error, RequestValidationError):  # its own text would repeat a password
         detail = "; ".join(f"{each['loc'][-1]}: {each['msg']}" for each in error.errors())
-    if request.scope["path"].startswith("/api/") or "X-Fragment" in request.headers:
+    if wants_json(request):
         return JSONResponse({"detail": detail}, status, headers)
     return render(request, "error.html", status, detail=detail)

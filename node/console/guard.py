@@ -68,7 +68,7 @@ class Guard:
         # A page that updates by itself must not keep its user logged in.
         login = self.logins.find(token, is_use="X-Refresh" not in request.headers)
         if login is None:
-            if request.scope["path"].startswith("/api/") or "X-Fragment" in request.headers:
+            if wants_json(request):
                 return _error(401, "Log in first.")
             return RedirectResponse(f"/login?{urlencode({'next': request.scope['path']})}", 303)
         shown = request.headers.get("X-CSRF-Token", "").encode()
@@ -98,3 +98,8 @@ def _is_small(request: Request) -> bool:
 
 def _error(status: int, detail: str) -> Response:
     return JSONResponse({"detail": detail}, status)
+
+
+def wants_json(request: Request) -> bool:
+    """Whether a program asks, and not a person who is to get a page."""
+    return request.scope["path"].startswith("/api/") or "X-Fragment" in request.headers

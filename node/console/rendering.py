@@ -11,7 +11,6 @@ from jinja2.runtime import Context
 from node import RESEARCH_NOTICE
 from node.console import charts
 from node.results import budget_table, vocabulary, wording
-from processing.quantities import Quantity
 from processing.views import SIDE_NAMES
 
 
@@ -31,10 +30,6 @@ def _when(context: Context, moment: datetime) -> str:
     return local.strftime("%H:%M" if local.date() == today else "%Y-%m-%d %H:%M")
 
 
-def _figure(value: float, quantity: Quantity, more_decimals: int = 0) -> str:
-    return f"{value:.{vocabulary.QUANTITIES[quantity.name].decimals + more_decimals}f}"
-
-
 def _duration(seconds: float) -> str:
     return f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
 
@@ -49,7 +44,7 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.filters |= {
     "when": _when,
-    "figure": _figure,
+    "figure": wording.figure,
     "duration": _duration,
     "day": date.toordinal,
 }

@@ -22,6 +22,7 @@ from node.errors import InputError
 from node.imaging.decoding import Stored
 from processing.assessment.truth import Box
 from processing.images import Mask
+from processing.records import NUMBERED_CATEGORIES
 
 _COLUMNS = (
     "patient_id",
@@ -33,7 +34,6 @@ _COLUMNS = (
 )
 _SIDES, _VIEWS = {"left": "L", "right": "R"}, {"cc": "CC", "mlo": "MLO"}
 _PATHOLOGIES = {"malignant": True, "benign": False, "benign_without_callback": False}
-_DENSITIES = dict(zip("1234", "abcd", strict=True))
 _DESCRIPTIONS = ("mass_shape", "mass_margins", "calc_type", "calc_distribution")
 _NOT_GIVEN = ("", "N/A")
 
@@ -90,7 +90,7 @@ def _film(source: _Download, rows: Sequence[Row]) -> Film | None:
         image=as_mammogram(pixels.astype(np.uint16), 8 * pixels.itemsize, labels),
         abnormalities=[_abnormality(row, _mask(source, row, pixels.shape)) for row in rows],
         split="train" if patient in source.training_patients else "test",
-        density=_DENSITIES.get(rows[0].text("breast_density"), ""),
+        density=NUMBERED_CATEGORIES.get(rows[0].text("breast_density"), ""),
         birads=max(row.text("assessment") for row in rows),
     )
 

@@ -9,13 +9,14 @@ from node.datasets.tables import Row
 from node.errors import InputError
 from processing.assessment.truth import KINDS, Box, Lesion, Polygon, Truth, trace
 from processing.assessment.voting import voted_kinds, voted_label, voted_lesions
+from processing.records import NUMBERED_CATEGORIES
 
 CORNERS = ("x0", "y0", "x1", "y1")
 LARGEST_SIDE_PX = 20_000
 
 _SIDES = {"l": "L", "left": "L", "r": "R", "right": "R"}
 _DENSITIES = {word: word for word in ("a", "b", "c", "d", "fatty", "glandular", "dense")}
-_DENSITIES |= dict(zip("1234", "abcd", strict=True))
+_DENSITIES |= NUMBERED_CATEGORIES
 _KINDS = {kind: kind for kind in KINDS}
 
 

@@ -17,7 +17,7 @@ from node.errors import InputError
 MEGABYTE = 1_000_000
 FAILED = ".failed"
 """The suffix of an incoming file whose admission failed, perhaps after it got other names."""
-_NODE_LOCK = "node"
+NODE_LOCK = "node"
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ class Spool:
     @property
     def has_node(self) -> bool:
         """Whether a node is running on the folder."""
-        with suppress(BlockingIOError), self.lock(_NODE_LOCK, waits=False):
+        with suppress(BlockingIOError), self.lock(NODE_LOCK, waits=False):
             return False
         return True
 
@@ -100,7 +100,7 @@ class Spool:
         with ExitStack() as stack:
             for _ in range(10):  # `has_node` takes the lock too, for an instant
                 with suppress(BlockingIOError):
-                    stack.enter_context(self.lock(_NODE_LOCK, waits=False))
+                    stack.enter_context(self.lock(NODE_LOCK, waits=False))
                     break
                 time.sleep(0.05)
             else:

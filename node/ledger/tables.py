@@ -310,6 +310,8 @@ class Request(Base):
     is_confirmed: Mapped[bool] = mapped_column(default=False)
     state: Mapped[RequestState] = mapped_column(index=True, default=RequestState.WAITING)
     failures: Mapped[int] = mapped_column(default=0)
+    outages: Mapped[int] = mapped_column(default=0)
+    """How many of those were only because the archive was away."""
     next_attempt_at: Mapped[float] = mapped_column(default=0.0)
     reason: Mapped[str] = mapped_column(default="")
 

@@ -10,6 +10,7 @@ from node.reports.sheets import INK, ORANGE, YELLOW, draw_tissue, sheet_png
 from node.results import wording
 from node.results.budget_table import LEFT_OUT
 from node.results.vocabulary import CAUSES, QUANTITIES
+from node.results.wording import heading
 from processing.images import Mammogram
 from processing.outlines import Patch
 from processing.quantities import Quantity
@@ -59,8 +60,7 @@ def _draw_budget(axes: Axes, quantity: Quantity) -> None:
     ]
     names, lengths, colours = zip(*rows, strict=True)
     axes.barh(-np.arange(len(rows)), lengths, color=colours, tick_label=names)
-    unit = "" if quantity.unit == "1" else f" ({quantity.unit})"
-    axes.set_title(QUANTITIES[quantity.name].word + unit, size=9)
+    axes.set_title(heading(quantity), size=9)
     axes.set_xlabel("standard uncertainty", size=8)
     axes.set_xlim(0, None)
     axes.locator_params("x", nbins=3)

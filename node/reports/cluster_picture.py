@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from node.reports.picture import as_png
 from node.reports.sheets import INK, ORANGE, YELLOW, draw_tissue, sheet_png
 from node.results import wording
-from node.results.vocabulary import QUANTITIES
+from node.results.wording import heading
 from processing.images import Mammogram, Pixels
 from processing.outlines import Patch
 from processing.quantities import Quantity
@@ -63,8 +63,7 @@ def _draw_memberships(axes: Axes, quantity: Quantity) -> None:
     axes.plot(outer, alphas, color=INK, linewidth=3, label="Outer: with the random part")
     axes.plot(np.repeat(variable.inner, 2), [0, 1, 1, 0], color=ORANGE, label="Inner: systematic")
     axes.plot(quantity.estimate, 0, "^", color="black", clip_on=False, label="Estimate")
-    unit = "" if quantity.unit == "1" else f" ({quantity.unit})"
-    axes.set_xlabel(QUANTITIES[quantity.name].word + unit)
+    axes.set_xlabel(heading(quantity))
     axes.set_ylim(0, 1.05)
     axes.locator_params("x", nbins=4)
     axes.spines[["top", "right"]].set_visible(False)

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import get_args
 
-from node.results.vocabulary import CAUSES, QUANTITIES
+from node.results.vocabulary import CAUSES
+from node.results.wording import figure, heading
 from processing.quantities import Group, Quantity, Share, Uncertainty
 
 LEFT_OUT = (
@@ -20,7 +21,7 @@ def budget_rows(quantities: Sequence[Quantity]) -> list[list[str]]:
     if not stated:
         return []
     shares = {share.name: share for _, spread in stated for share in spread.budget}.values()
-    rows = [["", *(_heading(each) for each, _ in stated)]]
+    rows = [["", *(heading(each) for each, _ in stated)]]
     rows.append(["Estimate", *(_figure(each, each.estimate) for each, _ in stated)])
     for group in get_args(Group):
         own = [each for each in shares if each.group == group]
@@ -37,10 +38,6 @@ def budget_rows(quantities: Sequence[Quantity]) -> list[list[str]]:
     return [*rows, ["Trials", *(str(spread.trials) for _, spread in stated)]]
 
 
-def _heading(quantity: Quantity) -> str:
-    return QUANTITIES[quantity.name].word + f", {quantity.unit}" * (quantity.unit != "1")
-
-
 def _title(share: Share) -> str:
     words = CAUSES[share.name]
     return f"    of which {words}" if share.part_of else f"  {words} ({share.nature})"
@@ -51,4 +48,4 @@ def _share(quantity: Quantity, spread: Uncertainty, name: str) -> str:
 
 
 def _figure(quantity: Quantity, value: float) -> str:
-    return f"{value:.{QUANTITIES[quantity.name].decimals + 1}f}"
+    return figure(value, quantity, more_decimals=1)

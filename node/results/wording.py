@@ -22,6 +22,16 @@ def quantity_text(quantity: Quantity) -> str:
     return f"{measure.word} {quantity.estimate:{form}}{unit}{interval}"
 
 
+def heading(quantity: Quantity) -> str:
+    """Return the title of a number's column or axis."""
+    return QUANTITIES[quantity.name].word + f", {quantity.unit}" * (quantity.unit != "1")
+
+
+def figure(value: float, quantity: Quantity, more_decimals: int = 0) -> str:
+    """Return a value with the decimals of its quantity."""
+    return f"{value:.{QUANTITIES[quantity.name].decimals + more_decimals}f}"
+
+
 def mark_label(finding: Finding) -> str:
     """Return what is written beside a mark."""
     return finding.name + f", {BORDERLINE}" * finding.is_borderline

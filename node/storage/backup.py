@@ -9,7 +9,7 @@ from sqlalchemy import select, text
 
 from node import durable
 from node.errors import InputError
-from node.intake.spool import Spool
+from node.intake.spool import NODE_LOCK, Spool
 from node.ledger import audit
 from node.ledger.database import LEDGER_FILE, Ledger
 from node.ledger.states import Action
@@ -60,7 +60,7 @@ def _claim(target: Path, data_dir: Path) -> None:
     if target.resolve().is_relative_to(data_dir.resolve()):
         raise InputError("a backup cannot lie in the data folder")
     durable.make_folder(target)
-    if (target / "node.lock").exists():
+    if (target / f"{NODE_LOCK}.lock").exists():
         raise InputError(f"a node has run in {target}, so it is no backup")
     if not (target / MARKER).exists():
         if any(each.name != "lost+found" for each in target.iterdir()):

@@ -149,9 +149,9 @@ class Reprocessor(Loop):
             if request.state is not RequestState.FETCHING:
                 return
             study = _put_back(session, request, f"the archive: {cause}" if is_outage else cause)
-            request.failures += 1
+            request.failures, request.outages = request.failures + 1, request.outages + is_outage
             request.next_attempt_at = self._clock() + retry_seconds(request.failures)
-            if not is_outage and request.failures >= RETRIEVAL_ATTEMPTS:
+            if request.failures - request.outages >= RETRIEVAL_ATTEMPTS:
                 request.state = RequestState.FAILED
                 if study.is_partial:
                     study.close(StudyState.FAILED, f"not retrieved: {cause}")

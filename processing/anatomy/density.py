@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.optimize import minimize
 from scipy.special import expit
 
 from processing.anatomy.breast import GRID_MM
@@ -92,4 +92,4 @@ def fit_scale(grades: Floats, categories: Sequence[str]) -> DensityScale:
         surprise = -np.log(scale(parameters).probabilities(grades)[chosen] + 1e-9).sum()
         return float(surprise + PRIOR_WEIGHT * np.square(parameters - start).sum())
 
-    return scale(minimize(cost, start).x)
+    return scale(scipy.optimize.minimize(cost, start).x)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from processing.assessment.discrimination import MALIGNANT, Roc, roc
-from processing.assessment.folds import folds
+from processing.assessment.folds import cross_predicted, held_out
 from processing.assessment.populations import Population, population
 from processing.assessment.resampling import (
     Estimate,
@@ -17,6 +17,7 @@ from processing.assessment.resampling import (
     widened_share,
 )
 from processing.assessment.scoring import Case, Tally, Target, own_certainty
+from processing.images import Floats, Mask
 from processing.logistic import fit_logistic
 from processing.masses.descriptors import TERMS, described
 from processing.polygons import longest_chord
@@ -122,15 +123,14 @@ def site_fit(resampler: Resampler, counted: Tally, model: str) -> SiteFit | None
     if min(patient_count(patients[outcomes]), patient_count(patients[~outcomes])) < LEAST_PATIENTS:
         return None
     features = [site_features(own_certainty(m), m.estimates[SUSPICION]) for _, m, _ in judged]
-    fold_of = folds((case.truth.patient for case, *_ in judged), FOLDS)
-    in_fold = np.array([fold_of[case.truth.patient] for case, *_ in judged])
-    without = [
-        fit_logistic(
-            np.array(features)[in_fold != fold].tolist(), outcomes[in_fold != fold].tolist()
-        )
-        for fold in range(FOLDS)
-    ]
-    forecasts = [without[fold].probability(x) for fold, x in zip(in_fold, features, strict=True)]
+    rows = np.array(features)
+
+    def predict(is_seen: Mask) -> Floats:
+        without = fit_logistic(rows[is_seen].tolist(), outcomes[is_seen].tolist())
+        return np.array([without.probability(each) for each in rows[~is_seen]], float)
+
+    tests = held_out([case.truth.patient for case, *_ in judged], FOLDS)
+    forecasts = cross_predicted(tests, predict).tolist()
     fitted = fit_logistic(features, outcomes.tolist())
     calibration = SiteCalibration(
         model=model,

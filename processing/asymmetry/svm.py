@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.optimize import minimize
 from scipy.special import expit
 
 from processing import models
@@ -58,7 +58,9 @@ def fit_svm(names: Sequence[str], features: Floats, is_asymmetric: Mask) -> Svm:
         return float(loss), penalties * parameters - 2 * (costs * shortfall) @ signed
 
     bounds = [(0, None)] * len(names) + [(None, None)]
-    fitted = minimize(loss_and_gradient, np.zeros(len(bounds)), jac=True, bounds=bounds).x
+    fitted = scipy.optimize.minimize(
+        loss_and_gradient, np.zeros(len(bounds)), jac=True, bounds=bounds
+    ).x
     weights = fitted[:-1] / spread
     return Svm(
         dict(zip(names, weights.tolist(), strict=True)), float(fitted[-1] - weights @ centre)

@@ -1,9 +1,7 @@
 """From single microcalcifications to clusters, by distance in millimetres."""
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
+import scipy
 
 from processing.calcifications.singles import Singles
 from processing.images import Floats, Mask
@@ -19,7 +17,7 @@ LIKELY, POSSIBLE = 0.5, 0.2
 
 def cores(singles: Singles, most: int) -> tuple[Floats, Floats]:
     """Return the most crowded places, and the expected number of singles at each."""
-    tree = KDTree(singles.centres_mm)
+    tree = scipy.spatial.KDTree(singles.centres_mm)
     pairs = tree.sparse_distance_matrix(tree, REACH_MM, output_type="ndarray")
     weights = singles.chances[pairs["j"]] * _nearness(pairs["v"])
     crowding = np.bincount(pairs["i"], weights, len(singles))
@@ -49,10 +47,10 @@ def members(singles: Singles, core_mm: Floats, link_mm: float, least: int) -> Si
 
 def linked(centres_mm: Floats, core_mm: Floats, link_mm: float) -> Mask:
     """Return which points a chain of steps, none longer than `link_mm`, joins to the core."""
-    tree = KDTree(np.vstack([core_mm, centres_mm]))
+    tree = scipy.spatial.KDTree(np.vstack([core_mm, centres_mm]))
     links = tree.query_pairs(link_mm, output_type="ndarray")
-    graph = coo_array((np.ones(len(links), bool), links.T), shape=(tree.n, tree.n))
-    _, labels = connected_components(graph, directed=False)
+    graph = scipy.sparse.coo_array((np.ones(len(links), bool), links.T), shape=(tree.n, tree.n))
+    _, labels = scipy.sparse.csgraph.connected_components(graph, directed=False)
     return np.asarray(labels[1:] == labels[0])
 
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+import scipy
 from propcache import cached_property
 from scipy import ndimage
-from scipy.optimize import least_squares
 
 from processing.anatomy.breast import Breast, distance_mm
 from processing.images import Floats, Mask, Pixels, pixel_at
@@ -65,7 +65,9 @@ def fit_gaussians(histogram: Floats) -> Fit:
     # Else two of them would share the air.
     bounds[1, 3], bounds[0, 4:6] = air_end, air_end
     solutions = [
-        least_squares(lambda p: model(p) - shares, start, bounds=bounds, x_scale="jac", max_nfev=60)
+        scipy.optimize.least_squares(
+            lambda p: model(p) - shares, start, bounds=bounds, x_scale="jac", max_nfev=60
+        )
         for start in (_start(shares, air_end, split) for split in (0.5, 0.85))
     ]
     best = min(solutions, key=lambda each: each.cost).x

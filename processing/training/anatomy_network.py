@@ -72,13 +72,12 @@ def fit(examples: Sequence[Example], folder: Path, *, steps: int, seed: int = 0)
             for index in rng.integers(len(pool), size=count)
         ]
 
+    def teach(number: int, network: nn.Module) -> None:
+        if number >= FIRST_SELF_TAUGHT_ROUND:
+            _label_muscles(network, [each for each in graded if each.is_oblique])
+
     descent = Descent(AnatomyNetwork(), folder, steps=steps, decay=0.99)
-    for round_ in descent.rounds_left():
-        if round_ >= FIRST_SELF_TAUGHT_ROUND:
-            _label_muscles(descent.averaged, [each for each in graded if each.is_oblique])
-        descent.run_round(draw, _loss, np.random.default_rng([seed, round_]))
-    export(descent.averaged, folder / "anatomy.onnx", channels=3)
-    return folder / "anatomy.onnx"
+    return export(descent.run(draw, _loss, seed, teach), folder / "anatomy.onnx", channels=3)
 
 
 @torch.no_grad()

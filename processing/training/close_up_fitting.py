@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
@@ -21,10 +20,9 @@ def fit(sampler: Sampler, folder: Path, *, steps: int, seed: int = 0) -> Path:
     """Train, or resume from the checkpoint in `folder`, and return the ONNX file's path."""
     torch.manual_seed(seed)
     descent = Descent(CloseUpNetwork(), folder, steps=steps, decay=0.995, peak_rate=1e-3)
-    for round_ in descent.rounds_left():
-        descent.run_round(sampler.batch, _loss, np.random.default_rng([seed, round_]))
-    export(descent.averaged, folder / "close-up.onnx", channels=CHANNELS)
-    return folder / "close-up.onnx"
+    return export(
+        descent.run(sampler.batch, _loss, seed), folder / "close-up.onnx", channels=CHANNELS
+    )
 
 
 def _loss(cells: Tensor, batch: Batch) -> Tensor:

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
 import timm
 import torch
 from torch import Tensor, nn
@@ -39,10 +38,7 @@ def fit(sampler: Sampler, folder: Path, *, steps: int, seed: int = 0) -> Path:
     """Train, or resume from the checkpoint in `folder`, and return the ONNX file's path."""
     torch.manual_seed(seed)
     descent = Descent(ClusterNetwork(), folder, steps=steps, decay=0.995)
-    for round_ in descent.rounds_left():
-        descent.run_round(sampler.batch, _loss, np.random.default_rng([seed, round_]))
-    export(descent.averaged, folder / "clusters.onnx", channels=1)
-    return folder / "clusters.onnx"
+    return export(descent.run(sampler.batch, _loss, seed), folder / "clusters.onnx", channels=1)
 
 
 def _loss(logits: Tensor, batch: Batch) -> Tensor:

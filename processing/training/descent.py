@@ -1,7 +1,7 @@
 """Gradient descent as all networks get it: AdamW, one cycle, averaged weights, checkpoints."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -45,25 +45,24 @@ class Descent:
             for name, state in torch.load(self._checkpoint).items():
                 self._parts[name].load_state_dict(state)
 
-    @property
-    def averaged(self) -> nn.Module:
-        """The network with the moving average of its weights."""
-        return self._average.module
-
-    def rounds_left(self) -> Iterator[int]:
-        """Yield the numbers of the rounds that have yet to run."""
-        yield from range(self._schedule.last_epoch // self._round_steps, ROUNDS)
-
-    def run_round(
+    def run(
         self,
         draw: Callable[[np.random.Generator], Sequence[Any]],
         loss: Callable[[Tensor, Batch], Tensor],
-        rng: np.random.Generator,
-    ) -> None:
-        """Take a round of steps and save. `draw` gives dataclasses of arrays with an `image`."""
-        losses = [self._step(_stacked(draw(rng)), loss) for _ in range(self._round_steps)]
-        log.info("step %d: loss %.3f", self._schedule.last_epoch, np.mean(losses))
-        torch.save({name: p.state_dict() for name, p in self._parts.items()}, self._checkpoint)
+        seed: int,
+        before_round: Callable[[int, nn.Module], None] = lambda _number, _network: None,
+    ) -> nn.Module:
+        """Return the network with the moving average of its weights, saving after each round.
+
+        `draw` gives dataclasses of arrays with an `image`.
+        """
+        for number in range(self._schedule.last_epoch // self._round_steps, ROUNDS):
+            before_round(number, self._average.module)
+            rng = np.random.default_rng([seed, number])
+            losses = [self._step(_stacked(draw(rng)), loss) for _ in range(self._round_steps)]
+            log.info("step %d: loss %.3f", self._schedule.last_epoch, np.mean(losses))
+            torch.save({name: p.state_dict() for name, p in self._parts.items()}, self._checkpoint)
+        return self._average.module
 
     @property
     def _parts(self) -> dict[str, Any]:

@@ -27,14 +27,13 @@ def fit(examples: Sequence[Example], folder: Path, *, steps: int, seed: int = 0)
     def draw(rng: np.random.Generator) -> list[Patch]:
         return [draw_patch(examples, rng) for _ in range(BATCH)]
 
+    def teach(number: int, network: torch.nn.Module) -> None:
+        if number >= 1:
+            _note_false_marks(network, examples[number % 2 :: 2])
+
     torch.manual_seed(seed)
     descent = Descent(MassNetwork(), folder, steps=steps, decay=0.997, peak_rate=1.2e-3)
-    for round_ in descent.rounds_left():
-        if round_ >= 1:
-            _note_false_marks(descent.averaged, examples[round_ % 2 :: 2])
-        descent.run_round(draw, _loss, np.random.default_rng([seed, round_]))
-    export(descent.averaged, folder / "masses.onnx", channels=1)
-    return folder / "masses.onnx"
+    return export(descent.run(draw, _loss, seed, teach), folder / "masses.onnx", channels=1)
 
 
 def _loss(cells: Tensor, batch: Batch) -> Tensor:

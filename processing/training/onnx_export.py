@@ -7,7 +7,7 @@ import onnx
 import torch
 
 
-def export(network: torch.nn.Module, path: Path, *, channels: int) -> None:
+def export(network: torch.nn.Module, path: Path, *, channels: int) -> Path:
     """Write the network as ONNX, for any batch and image size."""
     free = {0: "batch", 2: "height", 3: "width"}
     torch.onnx.export(
@@ -22,6 +22,7 @@ def export(network: torch.nn.Module, path: Path, *, channels: int) -> None:
     model = onnx.load(path)
     _halve_weights(model.graph)
     onnx.save(model, path)
+    return path
 
 
 def _halve_weights(graph: onnx.GraphProto) -> None:

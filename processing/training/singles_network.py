@@ -59,10 +59,7 @@ def fit(tissues: Sequence[Sequence[Tissue]], folder: Path, *, steps: int, seed: 
 
     torch.manual_seed(seed)
     descent = Descent(SinglesNetwork(), folder, steps=steps, decay=0.99, peak_rate=8e-3)
-    for round_ in descent.rounds_left():
-        descent.run_round(draw, _loss, np.random.default_rng([seed, round_]))
-    export(descent.averaged, folder / "singles.onnx", channels=1)
-    return folder / "singles.onnx"
+    return export(descent.run(draw, _loss, seed), folder / "singles.onnx", channels=1)
 
 
 def _patch(tissue: Tissue, rng: np.random.Generator) -> _Patch:

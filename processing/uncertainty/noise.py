@@ -7,8 +7,8 @@ low frequencies and holds the finest tissue; the spectrum says how much of each.
 
 import cv2
 import numpy as np
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.interpolate import make_smoothing_spline
 
 from processing.anatomy.breast import Breast
 from processing.images import Floats, Mammogram, Pixels, UnusableImageError, blurred
@@ -92,7 +92,9 @@ def _residual_curve(tiles: Pixels) -> tuple[Floats, Floats]:
     levels, first = np.unique([round(float(level[b].mean()), 3) for b in bins], return_index=True)
     sigmas = np.array([_robust_sigma(residual[bins[index]]) for index in first])
     if len(levels) >= 5:  # the fewest that a cubic smoothing spline accepts
-        sigmas = make_smoothing_spline(levels, sigmas, lam=SPLINE_STIFFNESS)(levels)
+        sigmas = scipy.interpolate.make_smoothing_spline(levels, sigmas, lam=SPLINE_STIFFNESS)(
+            levels
+        )
     return levels, np.maximum(sigmas, 0)
 
 

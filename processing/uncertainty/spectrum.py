@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+import scipy
 from propcache import cached_property
 from scipy import fft, ndimage
-from scipy.optimize import nnls
 
 from processing.images import Floats, Pixels
 from processing.records import NoiseModel, Pattern
@@ -114,7 +114,9 @@ class Spectrum:
         rings = np.unique(self._rings[self._rings >= FIRST_RING])
         measured = ndimage.median(self.power, self._rings, rings)
         design = np.array([ndimage.mean(each, self._rings, rings) for each in terms]).T
-        return np.asarray(nnls(design / measured[:, None], np.ones(len(rings)))[0], float)
+        return np.asarray(
+            scipy.optimize.nnls(design / measured[:, None], np.ones(len(rings)))[0], float
+        )
 
 
 def radial_per_mm(shape: tuple[int, ...], spacing_mm: tuple[float, float]) -> Floats:

@@ -50,10 +50,7 @@ def uncertainties(path, mode, is_noise_alone):
     subjects, start = image.subjects(), time.process_time()
     for subject in subjects:
         engine = replace(image.engine(subject), is_prominent=True)
-        if is_noise_alone:
-            trials = engine.alone(ALL_NOISE)[NOISE]
-        else:
-            trials = engine.combined
+        trials = engine.alone(ALL_NOISE)[NOISE] if is_noise_alone else engine.combined
         for each in subject.quantities if is_compared(subject) else ():
             values = [x.values[each.name] for x in trials if x.is_found or each.name == SCORE]
             found[subject.id, subject.kind, each.name] = standard_uncertainty(values, each.estimate)

@@ -100,6 +100,7 @@ def test_a_stored_study_is_sent_only_if_the_pacs_confirms_its_patient(bench, ort
     consult(orthanc.port)
     bench.reprocess("1")
     assert "reprocessing waiting: the archive: cannot connect" in bench.status()
+    assert bench.ask("SELECT failures - outages FROM requests") == [0]
     orthanc.start().upload(same, changed(merged, PatientID="MERGED"))
     bench.now += 1
     for name in "23":

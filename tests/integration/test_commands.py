@@ -6,6 +6,7 @@ from pydicom import dcmread, uid
 
 from node.imaging.decoding import stored_values
 from node.results.document import read_document
+from processing.models import usable_processors
 from tests.support import needs
 from tests.support.answers import answer
 from tests.support.images import (
@@ -118,11 +119,17 @@ def test_bad_files_are_named_and_the_rest_is_analysed(tmp_path):
         (["analyze", ".", "--out", "out", "--density", "e"], "--density must be"),
         (["analyze", ".", "--out", "out", "--life-phase", "old"], "--life-phase must be"),
         (["status", "--config", "node.toml"], "no node has run"),
+        (["worker", "--config", "node.toml"], "a [dask] table"),
+        pytest.param(
+            ["serve", "--config", "node.toml"],
+            "needs onnxruntime-gpu",
+            marks=pytest.mark.skipif("cuda" in usable_processors(), reason="there is a GPU"),
+        ),
         (["serve", "--config", "absent.toml"], "absent.toml: No such file"),
     ],
 )
 def test_a_mistake_gets_a_message_and_no_traceback(tmp_path, arguments, message):
-    (tmp_path / "node.toml").write_text('data_dir = "data"')
+    (tmp_path / "node.toml").write_text('data_dir = "data"\nanalysis.processor = "cuda"')
     run = mammocad(*arguments, cwd=tmp_path)
     assert run.returncode == 2
     assert message in run.stderr

@@ -285,6 +285,7 @@ def test_an_export_names_nobody_and_assess_says_how_it_was_labelled(bench, conso
     assert "The labels of 3 images were made with the CAD's marks in view" in printed
     [device] = client.get("/api/devices")["devices"]
     assert [(x["images"], x["had_marks_in_view"]) for x in device["assessments"]] == [(3, True)]
+    assert device["assessments"][0]["is_of_these_models"]
 
 
 def test_a_drifting_detector_shows(bench, console):

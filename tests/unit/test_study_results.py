@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from node.results.vocabulary import DENSITIES
-from node.results.wording import headline
+from node.results.wording import gaps, headline
 from processing.settings import AnalysisSettings, AsymmetrySettings
 from tests.support.answers import answer, findings, items, objects, value
 from tests.support.images import FEW_TRIALS, changed, study, truncated
@@ -30,6 +30,11 @@ def group(result, label):
     report = highdicom.sr.srread(BytesIO(result.files["measurements.dcm"]))
     groups = report.content.get_image_measurement_groups()
     return next(each for each in groups if each.tracking_identifier == label)
+
+
+def test_images_with_the_same_gap_share_a_line(images):
+    [line] = gaps(answer([truncated(each) for each in images]).document)[:1]
+    assert line.startswith("R CC, L CC, R MLO, L MLO: NOT ANALYSED")
 
 
 def test_anatomy_is_in_the_cad_sr_in_each_images_own_matrix_and_is_not_shown(images, result):

@@ -54,6 +54,11 @@ SAVED_AS = {
 }
 
 
+def test_the_assessment_is_read_under_its_usual_spelling(read):
+    [image] = read("file,patient,BI-RADS\nimages/a.dcm,7,2\n", LESIONS.partition("\n")[0])
+    assert image.truth.assessment == "2"
+
+
 def test_a_clean_folder(read):
     first, second, third = (image.truth for image in read())
     assert (first.patient, first.lesions[0].box) == ("007", Box(10.5, 20, 1200.25, 40))

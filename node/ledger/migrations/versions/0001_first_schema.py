@@ -33,6 +33,7 @@ def upgrade() -> None:
         Column("is_confirmed", Boolean, nullable=False),
         Column("state", String(16), nullable=False, index=True),
         Column("failures", Integer, nullable=False),
+        Column("outages", Integer, nullable=False),
         Column("next_attempt_at", Double, nullable=False),
         Column("reason", String, nullable=False),
     )
