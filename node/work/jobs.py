@@ -51,8 +51,9 @@ class Jobs:
         acquisition = instance.description.acquisition
         assert acquisition, "only images are analysed"
         assert instance.file, "images keep their file's name"
-        if instance.is_stored and (content := self.spool.read(instance.file)):
-            report = self.workers.analyse(content, acquisition, settings)
+        if instance.is_stored and self.spool.has(instance.file):
+            file = self.spool.data_dir / instance.file
+            report = self.workers.analyse(file, acquisition, settings)
         else:
             report = ImageReport(failed_image("the image is no longer stored", settings))
         if report.picture:

@@ -40,6 +40,7 @@ class Pool(Protocol):
     """How many tasks it should be given at once."""
     problem: str
     """Why tasks are waiting, if a person must see to it."""
+    shares_disk: bool
 
     def attempt(self, task: Callable[[], T], timeout_seconds: float) -> T:
         """Run a task once, and wait for it."""
@@ -51,7 +52,7 @@ class Pool(Protocol):
 class LocalPool:
     """Processes on this machine."""
 
-    problem = ""
+    problem, shares_disk = "", True
 
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
+from pathlib import Path
 from typing import ParamSpec, Self, TypeVar
 
 from node.config.root import Config
@@ -72,25 +73,27 @@ class Workers:
 
     def analyse(
         self,
-        content: bytes,
+        file: Path,
         acquisition: Acquisition,
         settings: AnalysisSettings,
         with_picture: bool = True,
     ) -> ImageReport:
         """Analyse one DICOM file. A crash gives a failed result like any other fault."""
-        return self.report(tasks.analyse_image, content, acquisition, settings, with_picture)
+        return self.report(tasks.analyse_image, file, acquisition, settings, with_picture)
 
     def report(
         self,
         task: Callable[..., ImageReport],
-        content: bytes,
+        file: Path,
         acquisition: Acquisition,
         settings: AnalysisSettings,
         *more: object,
     ) -> ImageReport:
         """The same for any task on one file."""
         try:
-            return self.run(task, content, acquisition, settings, *more)
+            if self.pool.shares_disk:  # or this process would hold an image for every worker
+                return self.run(_on_file, task, file, acquisition, settings, *more)
+            return self.run(task, file.read_bytes(), acquisition, settings, *more)
         except TaskError as error:
             return ImageReport(failed_image(str(error), settings))
 
@@ -100,6 +103,10 @@ class Workers:
             return self.run(tasks.digest_pixels, content or b"")
         except TaskError:
             return UNDECODABLE
+
+
+def _on_file(task: Callable[..., T], file: Path, *arguments: object) -> T:
+    return task(file.read_bytes(), *arguments)
 
 
 def check_processor(settings: AnalysisSettings) -> None:

@@ -2,6 +2,7 @@
 
 import time
 from datetime import UTC
+from types import SimpleNamespace
 
 from sqlalchemy import select, text
 
@@ -36,6 +37,8 @@ DAY_SECONDS = 86_400
 
 
 class InlineWorkers(Workers):
+    pool = SimpleNamespace(shares_disk=False)
+
     def __init__(self):
         self.tasks = []
 

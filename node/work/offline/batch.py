@@ -14,7 +14,7 @@ from node.work.offline.mapping import Progress, mapped, threads_for
 from node.work.tasks import ImageReport
 from node.work.workers import Workers
 
-Task = Callable[[Workers, bytes, Acquisition], ImageReport]
+Task = Callable[[Workers, Path, Acquisition], ImageReport]
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def run_on_images(
     ]
     with threads_for(workers := Workers.of(config)) as threads:
         reports = mapped(
-            threads, lambda x: task(workers, x[0].read_bytes(), x[2]), images, progress, "Analysing"
+            threads, lambda x: task(workers, x[0], x[2]), images, progress, "Analysing"
         )
     done: dict[str, Done] = {}
     for (_, patient, taken), report in zip(images, reports, strict=True):

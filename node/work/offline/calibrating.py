@@ -42,8 +42,8 @@ def calibrate_devices(
 ) -> tuple[list[Calibrated], Counter[str]]:
     """Write each device's profile and its plot. Also return why files were left out."""
 
-    def task(workers: Workers, content: bytes, taken: Acquisition) -> ImageReport:
-        return workers.report(tasks.measure_noise, content, taken, config.analysis)
+    def task(workers: Workers, file: Path, taken: Acquisition) -> ImageReport:
+        return workers.report(tasks.measure_noise, file, taken, config.analysis)
 
     policy = Policy.for_files(config.studies.synthetic_descriptions)
     images, left_out = run_on_images(paths, policy, config, task, progress)

@@ -73,11 +73,11 @@ class CohortAnalyser:
     def _report(self, settings: AnalysisSettings, member: Member) -> ImageReport:
         if not (acquisition := member.acquisition):
             return ImageReport(failed_image(member.problem, settings))
-        content = member.image.path.read_bytes()
-        path = self._path("images", content, tasks.analysis_key(settings), acquisition)
+        file = member.image.path
+        path = self._path("images", file.read_bytes(), tasks.analysis_key(settings), acquisition)
         with suppress(FileNotFoundError, ValidationError):
             return _REPORT.validate_json(path.read_bytes())
-        report = self.workers.analyse(content, acquisition, settings, with_picture=False)
+        report = self.workers.analyse(file, acquisition, settings, with_picture=False)
         if not report.result.failures:  # a crash may not happen again
             durable.write(path, _REPORT.dump_json(report))
         return report

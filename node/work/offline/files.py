@@ -160,9 +160,7 @@ class _Batch:
 
     def _analyse(self, file: InputFile) -> ImageReport:
         assert file.description.acquisition, "only images are analysed"
-        return self.workers.analyse(
-            file.path.read_bytes(), file.description.acquisition, self.config.analysis
-        )
+        return self.workers.analyse(file.path, file.description.acquisition, self.config.analysis)
 
     def _one_per_uid(
         self, files: Sequence[InputFile]

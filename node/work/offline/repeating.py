@@ -53,8 +53,8 @@ def assess_repeats(
     if not config.analysis.trials:
         raise InputError("--repeats checks the stated uncertainty, so it needs trials")
 
-    def task(workers: Workers, content: bytes, taken: Acquisition) -> ImageReport:
-        return workers.analyse(content, taken, config.analysis, with_picture=False)
+    def task(workers: Workers, file: Path, taken: Acquisition) -> ImageReport:
+        return workers.analyse(file, taken, config.analysis, with_picture=False)
 
     images, left_out = run_on_images([folder], policy, config, task, progress)
     for reason in {QUALITY_CONTROL, SPECIMEN} & left_out.keys():

@@ -33,6 +33,8 @@ SILENT = "the scheduler does not answer, or cannot reach a worker's worker_port"
 class RemotePool:
     """Only workers of the same edition get its tasks."""
 
+    shares_disk = False
+
     def __init__(self, cluster: Dask, processor: Processor) -> None:
         self.capacity, self.problem = cluster.tasks, ""
         self._cluster, self._security = cluster, protocol.prepared(cluster)

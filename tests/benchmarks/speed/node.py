@@ -13,6 +13,7 @@ from tests.support.peers import Node, Orthanc, destination
 DEFAULT_RESULTS, OBJECTS_PER_STUDY = ["cad-sr", "measurements", "captures"], 7
 CORES = len(os.sched_getaffinity(0))
 LOAD_ROUNDS = 2
+DELIVERED = "to pacs: delivered"
 
 
 @contextmanager
@@ -34,13 +35,16 @@ def node_and_pacs(folder, trials, warm_up):
 
 def answered(node, pacs, studies, objects=OBJECTS_PER_STUDY):
     """Return the seconds from the first and from the last image to the last result."""
-    expected, start = pacs.count("instances") + objects * len(studies), time.perf_counter()
+    stored, delivered = pacs.count("instances"), node.log.count(DELIVERED)
+    expected, start = objects * len(studies), time.perf_counter()
     node.send([path for each in studies for path in each.paths], "--propose-j2k-lossless", "-R")
     sent = time.perf_counter()
-    while pacs.count("instances") < expected:
+    while node.log.count(DELIVERED) < delivered + expected:  # asking Orthanc would take its time
         assert time.perf_counter() < sent + 900, node.log
         time.sleep(0.05)
-    return time.perf_counter() - start, time.perf_counter() - sent
+    end = time.perf_counter()
+    assert pacs.count("instances") == stored + expected
+    return end - start, end - sent
 
 
 def time_studies(studies, folder):
