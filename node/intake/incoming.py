@@ -30,6 +30,7 @@ NOT_AUTHORISED, OUT_OF_RESOURCES, CANNOT_UNDERSTAND = 0x0124, 0xA700, 0xC000
 PDU_BYTES = 1 << 20
 # Of a PDU, and of a message that is no C-STORE.
 MOST_BYTES_IN_MEMORY = 16 * PDU_BYTES
+WRITEBACK_BYTES = 2 << 20
 
 
 class Refusal(NamedTuple):
@@ -48,7 +49,7 @@ class IncomingFile:
     def __init__(self, spool: Spool, most_bytes: float, **_options: object) -> None:
         self._spool, self._most_bytes = spool, most_bytes
         self.path = spool.new_incoming()
-        self.name, self.size_bytes = str(self.path), 0
+        self.name, self.size_bytes, self._handed_bytes = str(self.path), 0, 0
         self.refusal: Refusal | None = None
         """Once set, the rest is thrown away, so that the sender can be told why."""
 
@@ -66,6 +67,7 @@ class IncomingFile:
             if not self.refusal:
                 with open(os.open(self.path, flags, 0o600), "ab") as file:
                     file.write(content)
+                    self._start_writeback(file.fileno())
         except OSError as error:
             self.refusal = Refusal(OUT_OF_RESOURCES, f"it cannot be stored: {error.strerror}")
         if self.refusal:
@@ -76,6 +78,15 @@ class IncomingFile:
 
     def close(self) -> None:
         """Nothing is open."""
+
+    def _start_writeback(self, descriptor: int) -> None:
+        """Let the disk work while more arrives, so that the sync before Success is short.
+
+        On this advice Linux starts to write dirty pages, and keeps them.
+        """
+        if (count := self.size_bytes - self._handed_bytes) >= WRITEBACK_BYTES:
+            os.posix_fadvise(descriptor, self._handed_bytes, count, os.POSIX_FADV_DONTNEED)
+            self._handed_bytes = self.size_bytes
 
     def _obstacle(self) -> Refusal | None:
         if self.size_bytes > self._most_bytes:

@@ -49,7 +49,6 @@ def timings(folder, studies):
         time.sleep(5)  # its workers are loading
         yield "storescu, one small image", median_ms(lambda: node.send([paths.pop()]))
         yield "GET /metrics", median_ms(lambda: http(node.http_port, "/metrics"))
-        yield "mammocad status", median_ms(lambda: node.command("status"), 5)
     finally:
         node.stop()
 

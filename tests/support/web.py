@@ -73,9 +73,7 @@ def first_finding(client, number=1):
     """Return the addresses of a study's result, of a marked image, and of its first mark."""
     view = client.get(f"/api/studies/{number}")
     images = (x for pair in view["pairs"] for x in (pair["right"], pair["left"]) if x)
-    image = next(
-        each for each in images if each["marks"] and not each["marks"][0]["operating_point"]
-    )
+    image = min((x for x in images if x["marks"]), key=lambda x: x["marks"][0]["operating_point"])
     result = f"/studies/{number}/revisions/{view['result']['revision']}"
     place = f"{result}/images/{image['number']}"
     return result, place, f"{place}/findings/{image['marks'][0]['id']}"

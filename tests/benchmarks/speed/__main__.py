@@ -2,7 +2,7 @@
 
     MAMMOCAD_DATA=... python -m tests.benchmarks.speed [--seed N] [PART...]
 
-The seed chooses the studies. The peer needs the `train` extra. All parts take a quarter of an hour.
+The seed chooses the studies. The peer needs the `train` extra. All parts take up to 40 minutes.
 """
 
 import tests.support.loopback  # noqa: F401, I001 (first, while there is one thread)
@@ -12,11 +12,10 @@ import tempfile
 from pathlib import Path
 
 from node.logs import quieten_dicom_libraries
-from tests.benchmarks.speed import commands, console, growth, node, peer, receiving, stages
+from tests.benchmarks.speed import commands, console, growth, node, receiving, stages
 from tests.benchmarks.speed.studies import prepare
 
 PARTS = {
-    "peer": peer.time_peer,
     "node": node.time_studies,
     "load": node.time_load,
     "stages": stages.time_stages,

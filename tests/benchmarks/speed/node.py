@@ -3,9 +3,11 @@
 import os
 import time
 from contextlib import contextmanager
-from functools import partial
+
+import numpy as np
 
 from node.cli.printing import print_table
+from tests.benchmarks.speed import peer
 from tests.benchmarks.speed.studies import in_jpeg_2000, renewed
 from tests.benchmarks.speed.timing import core_seconds, peak_megabytes, summary
 from tests.support.peers import Node, Orthanc, destination
@@ -48,27 +50,23 @@ def answered(node, pacs, studies, objects=OBJECTS_PER_STUDY):
 
 
 def time_studies(studies, folder):
-    columns, shares = {}, []
-    for trials in (64, 0):
-        with node_and_pacs(folder / str(trials), trials, studies[-1]) as (node, pacs):
-            times, pids = columns.setdefault(f"{trials} trials", []), node.worker_pids
-            for study in studies:
-                before = core_seconds(pids)
-                whole, after_last = answered(node, pacs, [study])
-                times.append(after_last)
-                shares += [(core_seconds(pids) - before) / whole / CORES] * bool(trials)
-            if trials:
-                marks = [_marks(each) for each in node.documents()[1:]]
-                peaks = peak_megabytes(node.process.pid), max(map(peak_megabytes, pids))
-            else:
-                compressed = map(partial(renewed, folder=folder, change=in_jpeg_2000), studies)
-                columns["0, JPEG 2000"] = [answered(node, pacs, [x])[1] for x in compressed]
-    rows = [
-        [study.name, marks[n], *(f"{each[n]:.1f}" for each in columns.values())]
-        for n, study in enumerate(studies)
-    ]
-    medians = ["median", "", *map(summary, columns.values())]
-    print_table([["Seconds", "Required + optional", *columns], *rows, medians])
+    """Each study goes every way in turn, and so does the peer: a shared machine's speed drifts."""
+    with (
+        peer.stopwatch() as peer_seconds,
+        node_and_pacs(folder / "64", 64, studies[-1]) as (node, pacs),
+        node_and_pacs(folder / "0", 0, studies[-1]) as without_trials,
+    ):
+        rows, shares, pids = [], [], node.worker_pids
+        for study in studies:
+            theirs, before = peer_seconds(), core_seconds(pids)
+            whole, full = answered(node, pacs, [study])
+            shares.append((core_seconds(pids) - before) / whole / CORES)
+            _, quick = answered(*without_trials, [study])
+            _, decoded = answered(*without_trials, [renewed(study, folder, in_jpeg_2000)])
+            rows.append([theirs, full, quick, decoded, full / theirs, quick / theirs])
+        marks = [_marks(each) for each in node.documents()[1:]]
+        peaks = peak_megabytes(node.process.pid), max(map(peak_megabytes, pids))
+    _print_studies(studies, marks, rows)
     print(f"Share of {CORES} cores that the workers use, with trials: {summary(shares, 2)}")
     print("Peak memory: the node {:.0f} MB, a worker {:.0f} MB".format(*peaks))
 
@@ -87,3 +85,13 @@ def _marks(document):
     findings = [each for image in document.result.images.values() for each in image.marks]
     required = sum(each.is_required for each in findings)
     return f"{required} + {len(findings) - required}"
+
+
+def _print_studies(studies, marks, rows):
+    titles = "Peer", "64 trials", "0 trials", "0, JPEG 2000", "64 / peer", "0 / peer"
+    lines = [
+        [study.name, count, *(f"{each:.2f}" for each in row)]
+        for study, count, row in zip(studies, marks, rows, strict=True)
+    ]
+    medians = ["median", "", *(f"{each:.2f}" for each in np.median(rows, axis=0))]
+    print_table([["Seconds", "Required + optional", *titles], *lines, medians])

@@ -1,6 +1,7 @@
 """How fast the node and Orthanc, with its default settings, take images durably."""
 
 import os
+from contextlib import ExitStack
 
 from tests.benchmarks.speed.studies import renewed
 from tests.benchmarks.speed.timing import seconds, summary
@@ -16,22 +17,27 @@ def megabytes_a_second(port, called, study):
     return sum(each.stat().st_size for each in study.paths) / 1e6 / seconds(send)
 
 
+def started(stack, folder, first, *tables):
+    folder.mkdir()
+    node = Node(folder).configure(*tables, trials=64).start()
+    stack.callback(node.process.kill)
+    node.send(renewed(first, folder).paths)
+    node.wait_until_idle(runs=0)
+    return node
+
+
 def time_receiving(studies, folder):
-    pacs, rates = Orthanc(folder), {}
-    try:
-        pacs.start(SyncStorageArea=True)
-        rates["Orthanc"] = [megabytes_a_second(pacs.port, "PACS", each) for each in studies]
-    finally:
-        pacs.process.kill()
-    skipping = table("[[routes]]", name="all", skip=True)
-    for title, tables in (("The node alone", [skipping]), ("The node, analysing meanwhile", [])):
-        (folder / title).mkdir()
-        node = Node(folder / title).configure(*tables, trials=64).start()
-        try:
-            first = renewed(studies[0], folder)  # made while the workers load
-            node.send(first.paths)
-            rates[title] = [megabytes_a_second(node.port, "MAMMOCAD", each) for each in studies]
-        finally:
-            node.process.kill()
-    for title, each in rates.items():
-        print(f"{title}: {summary(each, 0)} MB/s")
+    with ExitStack() as stack:
+        pacs = Orthanc(folder).start(SyncStorageArea=True)
+        stack.callback(pacs.process.kill)
+        megabytes_a_second(pacs.port, "PACS", renewed(studies[0], folder))
+        busy = started(stack, folder / "busy", studies[0])
+        idle = started(stack, folder / "idle", studies[0], table("[[routes]]", name="a", skip=True))
+        # In turns, since a shared machine's speed drifts.
+        peers = (pacs.port, "PACS"), (idle.port, "MAMMOCAD")
+        turns = [[megabytes_a_second(*peer, each) for peer in peers] for each in studies]
+        meanwhile = [megabytes_a_second(busy.port, "MAMMOCAD", each) for each in studies]
+    orthanc, alone = zip(*turns, strict=True)
+    print(f"Orthanc: {summary(orthanc, 0)} MB/s")
+    print(f"The node: {summary(alone, 0)} MB/s, {summary([b / a for a, b in turns])} times that")
+    print(f"The node, analysing meanwhile: {summary(meanwhile, 0)} MB/s")
