@@ -31,20 +31,21 @@ class Linear:
         return float(expit(self.logit(features)))
 
 
-def fit_logistic(examples: Sequence[Features], outcomes: Sequence[bool]) -> Linear:
+def fit_logistic(
+    examples: Sequence[Features], outcomes: Sequence[bool], penalty: float = PENALTY
+) -> Linear:
     """Maximise the penalised likelihood. The features should have spreads near 1."""
     names = list(examples[0])
     design = np.array([[*(each[name] for name in names), 1] for each in examples])
-    penalties, truth = np.array([PENALTY] * len(names) + [0]), np.array(outcomes, float)
+    penalties, truth = np.array([penalty] * len(names) + [0]), np.array(outcomes, float)
 
     def loss_and_gradient(weights: Floats) -> tuple[float, Floats]:
         logits = design @ weights
         loss = np.logaddexp(0, logits).sum() - truth @ logits + penalties @ weights**2 / 2
         return float(loss), (expit(logits) - truth) @ design + penalties * weights
 
-    *weights, intercept = (
-        scipy.optimize.minimize(loss_and_gradient, 0 * penalties, jac=True).x.round(4).tolist()
-    )
+    fitted = scipy.optimize.minimize(loss_and_gradient, np.zeros(len(penalties)), jac=True)
+    *weights, intercept = fitted.x.round(4).tolist()
     return Linear(dict(zip(names, weights, strict=True)), intercept)
 
 

@@ -1,14 +1,15 @@
 """The cluster stage on a crop, which is tissue from edge to edge."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from processing.anatomy.breast import GRID_MM, Breast
-from processing.calcifications.stage import ClusterStage
+from processing.calcifications.stage import MOST_MARKS, ClusterStage
 from processing.fuzzy import judging
 from processing.fuzzy.rules import Values
 from processing.images import Mammogram, Pixels
+from processing.logistic import Features
 from processing.records import REQUIRED
 from processing.uncertainty.noise import TILE_PX, estimate_noise
 
@@ -21,7 +22,7 @@ class CropResult:
     required_marks: int
     values: Values | None = None
     """Of its most certain cluster, however weak; None if it has no group of calcifications."""
-    suspicion_inputs: tuple[float, ...] = ()
+    suspicion_features: Features = field(default_factory=dict)
 
 
 def analyse_crop(pixels: Pixels, spacing_mm: float, stage: ClusterStage) -> CropResult:
@@ -32,7 +33,8 @@ def analyse_crop(pixels: Pixels, spacing_mm: float, stage: ClusterStage) -> Crop
     # The smallest crops are narrower than a tile of the noise estimate.
     roomy = np.pad(pixels, [(0, max(TILE_PX - side, 0)) for side in pixels.shape], "reflect")
     noise = estimate_noise(replace(crop, pixels=roomy), tissue)
-    readings, area_cm2 = stage.readings(crop, tissue, noise), pixels.size * spacing_mm**2 / 100
+    readings = stage.readings(crop, tissue, noise)[:MOST_MARKS]
+    area_cm2 = pixels.size * spacing_mm**2 / 100
     if not readings:
         return CropResult(area_cm2, 0)
     values = [stage.values(each) for each in readings]
@@ -40,4 +42,4 @@ def analyse_crop(pixels: Pixels, spacing_mm: float, stage: ClusterStage) -> Crop
         judging.ruled_point(stage.point(reading.logit), own, stage.rules) == REQUIRED
         for reading, own in zip(readings, values, strict=True)
     )
-    return CropResult(area_cm2, required, values[0], readings[0].suspicion_inputs)
+    return CropResult(area_cm2, required, values[0], readings[0].suspicion_features)

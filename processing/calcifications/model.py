@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from functools import cache
 
-import numpy as np
 from propcache import cached_property
-from scipy.special import expit
 
 from processing import models
+from processing.logistic import Linear
 from processing.network import Network, model_version
 from processing.scores import Calibration
 from processing.settings import Processor
@@ -21,30 +20,11 @@ RANK_DISCOUNT = 1.5
 
 
 @dataclass(frozen=True)
-class Suspicion:
-    """A logistic model over the network's logits and the size of the cluster that was found."""
-
-    weights: tuple[float, ...]
-    intercept: float
-
-    @staticmethod
-    def inputs(
-        cluster_logit: float, malignant_logit: float, count: float, hull_mm2: float
-    ) -> tuple[float, ...]:
-        """Return what the weights apply to."""
-        return cluster_logit, malignant_logit, float(np.log(count)), float(np.log(hull_mm2))
-
-    def score(self, inputs: tuple[float, ...]) -> float:
-        """Return a number from 0 to 1 that ranks clusters; it is no probability of cancer."""
-        return round(float(expit(np.dot(self.weights, inputs) + self.intercept)), 4)
-
-
-@dataclass(frozen=True)
 class ClusterScales:
     """What is fitted once the networks are."""
 
     certainty: Calibration
-    suspicion: Suspicion
+    suspicion: Linear
 
 
 @dataclass(frozen=True)

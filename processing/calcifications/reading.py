@@ -8,7 +8,7 @@ import numpy as np
 from processing.calcifications import grouping, symptoms
 from processing.calcifications.encoding import GRID_MM, VIEW_PX
 from processing.calcifications.features import Cluster
-from processing.calcifications.model import CROWDING_WEIGHT, RANK_DISCOUNT, ClusterModel, Suspicion
+from processing.calcifications.model import CROWDING_WEIGHT, RANK_DISCOUNT, ClusterModel
 from processing.calcifications.singles import (
     Field,
     Singles,
@@ -17,6 +17,7 @@ from processing.calcifications.singles import (
 )
 from processing.calcifications.windows import placed, window_around
 from processing.images import Floats
+from processing.logistic import Features
 from processing.polygons import hull
 from processing.records import Geometry
 from processing.settings import ClusterSettings
@@ -72,11 +73,15 @@ class Reading:
         return float(np.abs(self.cluster.centres_mm - self.window.middle_mm).max())
 
     @property
-    def suspicion_inputs(self) -> tuple[float, ...]:
+    def suspicion_features(self) -> Features:
         """What the suspicion score is made from."""
         counted = self.cluster.counted()
-        sizes = (counted[each.name] for each in (symptoms.COUNT, symptoms.HULL_AREA))
-        return Suspicion.inputs(self.logits.cluster, self.logits.malignant, *sizes)
+        return {
+            "cluster": self.logits.cluster,
+            "malignant": self.logits.malignant,
+            "log_count": float(np.log(counted[symptoms.COUNT.name])),
+            "log_hull_area": float(np.log(counted[symptoms.HULL_AREA.name])),
+        }
 
     def at_rank(self, rank: int) -> "Reading":
         """Return it discounted for the stronger clusters in its image."""

@@ -100,7 +100,7 @@ class ClusterStage:
         features = cluster.counted() | cluster.textures()
         return {
             SCORE: scales.certainty.score(reading.logit),
-            SUSPICION: scales.suspicion.score(reading.suspicion_inputs),
+            SUSPICION: round(scales.suspicion.probability(reading.suspicion_features), 4),
             DIAMETER: round(longest_chord(cluster.hull_mm), 2),
             **{name: round(value, 4) for name, value in features.items()},
             bounds.PEAK: bounds.peak_percent(cluster),

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
-from sklearn.linear_model import LogisticRegression
-
 from processing.assessment.crops import CropCase
-from processing.calcifications.model import ClusterModel, ClusterScales, Suspicion
+from processing.calcifications.model import ClusterModel, ClusterScales
 from processing.calcifications.stage import ClusterStage
 from processing.calcifications.symptoms import VOCABULARY
 from processing.fuzzy import fitting
+from processing.logistic import Linear, fit_logistic
 from processing.network import Network
 from processing.scores import Calibration
 from processing.settings import ClusterSettings
@@ -38,7 +37,7 @@ PREAMBLE = """\
 
 def raw_stage(singles: Network, clusters: Network) -> ClusterStage:
     """Return a stage whose scores are the bare logits, and that reports far weaker marks."""
-    scales = ClusterScales(Calibration(1.0, 0.0, (99.0, 20.0)), Suspicion((0,) * 4, 0))
+    scales = ClusterScales(Calibration(1.0, 0.0, (99.0, 20.0)), Linear({}, 0))
     rules = "IF count IS above 0 THEN benign"
     return ClusterStage(ClusterModel(singles, clusters, scales), ClusterSettings(rules=rules))
 
@@ -48,13 +47,11 @@ def rules(fitted_on: Sequence[CropCase], chosen_on: Sequence[CropCase]) -> str:
     return PREAMBLE + fitting.chosen_rules(VOCABULARY, _examples(fitted_on), _examples(chosen_on))
 
 
-def suspicion(cases: Sequence[CropCase]) -> Suspicion:
+def suspicion(cases: Sequence[CropCase]) -> Linear:
     """Fit to crops that the networks have not seen: on the others, their logits are too sure."""
     found = [case for case in cases if case.result.values]
-    regression = LogisticRegression().fit(
-        [case.result.suspicion_inputs for case in found], [case.is_malignant for case in found]
-    )
-    return Suspicion(tuple(regression.coef_[0].tolist()), float(regression.intercept_[0]))
+    features = [case.result.suspicion_features for case in found]
+    return fit_logistic(features, [case.is_malignant for case in found], penalty=1)
 
 
 def _examples(cases: Sequence[CropCase]) -> fitting.Examples:

@@ -92,9 +92,8 @@ def _residual_curve(tiles: Pixels) -> tuple[Floats, Floats]:
     levels, first = np.unique([round(float(level[b].mean()), 3) for b in bins], return_index=True)
     sigmas = np.array([_robust_sigma(residual[bins[index]]) for index in first])
     if len(levels) >= 5:  # the fewest that a cubic smoothing spline accepts
-        sigmas = scipy.interpolate.make_smoothing_spline(levels, sigmas, lam=SPLINE_STIFFNESS)(
-            levels
-        )
+        spline = scipy.interpolate.make_smoothing_spline(levels, sigmas, lam=SPLINE_STIFFNESS)
+        sigmas = spline(levels)
     return levels, np.maximum(sigmas, 0)
 
 

@@ -114,9 +114,8 @@ class Spectrum:
         rings = np.unique(self._rings[self._rings >= FIRST_RING])
         measured = ndimage.median(self.power, self._rings, rings)
         design = np.array([ndimage.mean(each, self._rings, rings) for each in terms]).T
-        return np.asarray(
-            scipy.optimize.nnls(design / measured[:, None], np.ones(len(rings)))[0], float
-        )
+        weights, _ = scipy.optimize.nnls(design / measured[:, None], np.ones(len(rings)))
+        return np.asarray(weights, float)
 
 
 def radial_per_mm(shape: tuple[int, ...], spacing_mm: tuple[float, float]) -> Floats:
