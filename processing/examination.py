@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-
-from propcache import cached_property
+from functools import cached_property
 
 from processing.anatomy import model as anatomy_model
 from processing.anatomy.breast import Breast, find_breast

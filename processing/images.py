@@ -10,10 +10,10 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Pixels = NDArray[np.float32]
-Mask = NDArray[np.bool_]
-Floats = NDArray[np.float64]
-Complexes = NDArray[np.complex128]
+type Pixels = NDArray[np.float32]
+type Mask = NDArray[np.bool_]
+type Floats = NDArray[np.float64]
+type Complexes = NDArray[np.complex128]
 
 
 class UnusableImageError(Exception):
@@ -78,7 +78,7 @@ def pixel_at(point_mm: ArrayLike, shape: tuple[int, ...], pixel_mm: float) -> tu
 
 def transform(affine: Floats, points: Floats) -> Floats:
     """Apply a 2 x 3 affine map to points of shape (..., 2)."""
-    return points @ affine[:, :2].T + affine[:, 2]
+    return np.asarray(points @ affine[:, :2].T + affine[:, 2], float)
 
 
 def local_mean(pixels: Pixels, mask: Mask, sigma_px: float) -> Pixels:

@@ -18,7 +18,7 @@ STALE_CALIBRATION = (
     "the site's calibration is for other models or settings, so no probability is given"
 )
 
-Key = tuple[str, str]
+type Key = tuple[str, str]
 """An image's key, and the id of a finding in it."""
 
 

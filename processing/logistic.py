@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 
 from processing.images import Floats
 
-Features = Mapping[str, float]
+type Features = Mapping[str, float]
 
 # Keeps the weights finite where the classes do not overlap.
 PENALTY = 0.5

@@ -53,6 +53,8 @@ class Network:
 
     @cached_property
     def _session(self) -> onnxruntime.InferenceSession:
+        if self.processor == "cuda":
+            onnxruntime.preload_dlls()  # pip puts NVIDIA's libraries where the loader does not look
         options = onnxruntime.SessionOptions()
         # One thread: the numbers must not depend on how many cores there are.
         options.intra_op_num_threads = 1

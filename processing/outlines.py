@@ -10,7 +10,7 @@ from processing.images import Floats, Mammogram, Mask, transform
 from processing.polygons import as_outline
 from processing.records import Geometry, Outline, Point
 
-Affine = tuple[tuple[float, float, float], tuple[float, float, float]]
+type Affine = tuple[tuple[float, float, float], tuple[float, float, float]]
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Patch:
     size_mm: Point
 
     @classmethod
-    def of(cls, mammogram: Mammogram, corner_mm: Point = (0, 0)) -> "Patch":
+    def of(cls, mammogram: Mammogram, corner_mm: Point = (0, 0)) -> Patch:
         """Return all of an image that lies to the right of and below a corner."""
         origin = transform(mammogram.source_from_mm, np.array(corner_mm))
         (a, b, c), (d, e, f) = np.column_stack([mammogram.source_from_mm[:, :2], origin]).tolist()

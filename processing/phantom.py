@@ -37,7 +37,7 @@ def phantom(
         grey += _mass(x - mass_mm[0], y - mass_mm[1], rng)
     grey *= 0.6 + 0.4 * np.tanh(12 * np.maximum(inside, 0))
     grey += NOISE_SIGMA * np.sqrt(np.maximum(grey, 0) / 0.5) * rng.standard_normal(x.shape)
-    return np.where(inside > 0, np.clip(grey, 0, 1), 0).astype(np.float32)
+    return np.asarray(np.where(inside > 0, np.clip(grey, 0, 1), 0), np.float32)
 
 
 def with_cluster(pixels: Pixels, spacing_mm: float, centre_mm: Point, seed: int = 0) -> Pixels:

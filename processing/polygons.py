@@ -75,4 +75,4 @@ def hull(points: ArrayLike) -> Floats:
 
 def widened(points: ArrayLike, margin: ArrayLike) -> Floats:
     """Return the convex outline that keeps a margin, or one for each axis, around some points."""
-    return hull(hull(points)[:, None] + np.multiply(directions(16), margin))
+    return hull(hull(points)[:, None] + directions(16) * np.asarray(margin))

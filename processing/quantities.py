@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-Interval = tuple[float, float]
+type Interval = tuple[float, float]
 
 
 COMBINED = "combined"

@@ -6,8 +6,8 @@ from enum import StrEnum
 
 from processing.quantities import SCORE, Interval, Quantity
 
-Point = tuple[float, float]
-Outline = tuple[Point, ...]
+type Point = tuple[float, float]
+type Outline = tuple[Point, ...]
 
 BOTH = "B"
 """The side of what concerns the whole study."""
@@ -49,13 +49,13 @@ class Finding:
     categories: Mapping[str, str] = field(default_factory=dict)
     """Such as its `side` and `depth`."""
     explanation: tuple[str, ...] = ()
-    children: tuple["Finding", ...] = ()
+    children: tuple[Finding, ...] = ()
 
     def quantity(self, name: str) -> Quantity:
         """Return the quantity of that name."""
         return {quantity.name: quantity for quantity in self.quantities}[name]
 
-    def with_quantity(self, changed: Quantity) -> "Finding":
+    def with_quantity(self, changed: Quantity) -> Finding:
         """Return it with another quantity in place of the one of that name."""
         quantities = (changed if each.name == changed.name else each for each in self.quantities)
         return replace(self, quantities=tuple(quantities))

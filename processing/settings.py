@@ -196,7 +196,7 @@ class DeviceProfile(Section):
             raise ValueError("each grey level needs a sigma, a low and a high")
         if list(self.grey_levels) != sorted(set(self.grey_levels)):
             raise ValueError("the grey levels must rise")
-        if any(map(operator.gt, self.lows, self.highs)):
+        if any(map(operator.gt, self.lows, self.highs, strict=True)):
             raise ValueError("a low is above its high")
         return self
 

@@ -45,7 +45,7 @@ from processing.views import (
 ONE_SIDED = "not applicable to a study of one side"
 OPTIONAL = 1
 
-Chosen = Mapping[tuple[str, str], View]
+type Chosen = Mapping[tuple[str, str], View]
 
 
 def analyse_study(

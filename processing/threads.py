@@ -5,10 +5,6 @@ The parts of its work are fixed beforehand, so no number depends on how many thr
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _count = 1
 
@@ -24,7 +20,7 @@ def thread_count() -> int:
     return _count
 
 
-def spread(function: Callable[[T], R], parts: Sequence[T]) -> list[R]:
+def spread[T, R](function: Callable[[T], R], parts: Sequence[T]) -> list[R]:
     """Map a function over parts. It should spend its time in networks or on arrays."""
     if (count := min(_count, len(parts))) < 2:
         return list(map(function, parts))

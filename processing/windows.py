@@ -95,7 +95,7 @@ class Window:
 
     def strained(self, points_mm: ArrayLike) -> Floats:
         """Return where points of the image have moved to."""
-        offsets_mm = np.subtract(points_mm, self.centre_mm)
+        offsets_mm = np.asarray(points_mm, float) - self.centre_mm
         return np.asarray(offsets_mm @ self.strain.T + self.centre_mm, float)
 
     def unstrained(self, points_mm: ArrayLike) -> Floats:
@@ -115,7 +115,7 @@ class Measurement:
     scale: float = 1.0
     """What its lengths are yet to be multiplied by."""
 
-    def within(self, window: Window) -> "Measurement":
+    def within(self, window: Window) -> Measurement:
         """Return it with a trial's scale, and its outline where it would be without the strain."""
         outline_mm = None if self.outline_mm is None else window.unstrained(self.outline_mm)
         return replace(self, outline_mm=outline_mm, scale=window.scale)

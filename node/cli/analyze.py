@@ -66,9 +66,9 @@ def analyze(
 
 def _analysed(
     paths: list[Path],
-    config: "Config",
-    defaults: "Defaults",
-    pool: "Pool",
+    config: Config,
+    defaults: Defaults,
+    pool: Pool,
     out: Path,
     explain: bool,
 ) -> bool:
@@ -101,7 +101,7 @@ def _analysed(
     return not has_failed
 
 
-def _defaults(spacing_mm: float | None, laterality: str, view: str) -> "Defaults":
+def _defaults(spacing_mm: float | None, laterality: str, view: str) -> Defaults:
     from node.imaging.acquisition import Defaults
     from node.imaging.views import SIDE_WORDS, VIEWS
 
@@ -113,7 +113,7 @@ def _defaults(spacing_mm: float | None, laterality: str, view: str) -> "Defaults
     return Defaults(checked_mm, SIDE_WORDS.get(laterality.upper(), ""), view.upper())
 
 
-def _given(density: str, age_years: int | None, life_phase: str) -> "Given":
+def _given(density: str, age_years: int | None, life_phase: str) -> Given:
     from processing.records import CATEGORIES, NUMBERED_CATEGORIES
     from processing.settings import LifePhase
     from processing.views import Given
@@ -128,7 +128,7 @@ def _given(density: str, age_years: int | None, life_phase: str) -> "Given":
     return Given(category[density.lower()], source, age_years, phase[life_phase.lower()])
 
 
-def _falls_short(document: "Document") -> bool:
+def _falls_short(document: Document) -> bool:
     """Views that are never analysed, beside ones that were, are no shortfall."""
     lacks_spacing = any(image.acquisition.spacing is None for image in document.images.values())
     return bool(document.encoding_errors) or lacks_spacing or not document.result.is_complete

@@ -96,7 +96,7 @@ def assess(
     _print(assessment, out)
 
 
-def _check_repeats(folder: Path, policy: "Policy", config: "Config", out: Path) -> None:
+def _check_repeats(folder: Path, policy: Policy, config: Config, out: Path) -> None:
     from node.reports.assessment.wording import figure
     from node.results.vocabulary import QUANTITIES
     from node.work.offline.repeating import STEM, assess_repeats
@@ -134,7 +134,7 @@ def _check_repeats(folder: Path, policy: "Policy", config: "Config", out: Path) 
     )
 
 
-def _print(assessment: "Assessment", out: Path) -> None:
+def _print(assessment: Assessment, out: Path) -> None:
     from node.reports.assessment import wording
     from node.reports.assessment.writing import KEY_FILE, REPORT_FILE
 

@@ -67,7 +67,7 @@ def assess_crops(
     typer.echo(RESEARCH_NOTICE)
 
 
-def _print(performance: "CropPerformance") -> None:
+def _print(performance: CropPerformance) -> None:
     from node.reports.assessment.wording import with_sampling
 
     for group in performance.groups:

@@ -37,7 +37,7 @@ def budget(
     typer.echo(f"\n{LEFT_OUT}\nNo interval is the chance that the CAD is right.\n{document.notice}")
 
 
-def _read(path: Path) -> "Document":
+def _read(path: Path) -> Document:
     from pydantic import ValidationError
 
     from node.results.document import DOCUMENT_FILE, read_document
@@ -48,7 +48,7 @@ def _read(path: Path) -> "Document":
         raise InputError(f"{path} is not a result of this version") from error
 
 
-def _subjects(document: "Document", with_optional: bool) -> Iterator[tuple[str, list["Quantity"]]]:
+def _subjects(document: Document, with_optional: bool) -> Iterator[tuple[str, list[Quantity]]]:
     from node.results.vocabulary import QUANTITIES
     from processing.quantities import SCORE
     from processing.records import BOTH

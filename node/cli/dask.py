@@ -28,7 +28,7 @@ def worker(config_file: ConfigFile = None, workers: WorkerCount = None) -> None:
     run_worker(cluster, processes)
 
 
-def _started(config_file: Path | None, workers: int | None = None) -> tuple["Dask", int]:
+def _started(config_file: Path | None, workers: int | None = None) -> tuple[Dask, int]:
     from node.logs import start_logging
 
     config = configured(config_file, workers)

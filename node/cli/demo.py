@@ -40,7 +40,7 @@ def demo(
             _keep_serving(done)
 
 
-def _keep_serving(done: "Demo") -> None:
+def _keep_serving(done: Demo) -> None:
     from node.console.server import serving
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -31,7 +31,7 @@ from node.cli import (
 )
 from node.errors import InputError, TaskError
 
-# With Python's 700 objects, the collector takes a tenth of the time that libraries take to load.
+# By default the collector runs about 90 times while the libraries load.
 COLLECTION_THRESHOLD = 50_000
 
 # Plain tracebacks: Rich's would print local variables, and with them patients' names.

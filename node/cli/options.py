@@ -42,7 +42,7 @@ def configured(
     coverage: float | None = None,
     trials: int | None = None,
     mode: str | None = None,
-) -> "Config":
+) -> Config:
     """Load the configuration, and let the command line override it."""
     from pydantic import ValidationError
 

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from node.results.document import Document
 
 
-def print_result(document: "Document", folder: Path) -> None:
+def print_result(document: Document, folder: Path) -> None:
     """Print a study's marks, what was not analysed, and where its files are."""
     from node.results import wording
 
@@ -23,7 +23,7 @@ def print_result(document: "Document", folder: Path) -> None:
     typer.echo("\n  ".join([f"Study {document.study_uid}", *lines, f"Files: {folder}"]) + "\n")
 
 
-def print_limits(document: "Document") -> None:
+def print_limits(document: Document) -> None:
     """Print what holds for every result."""
     from node.results import wording
 
@@ -34,7 +34,9 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
     """Print rows with the first column to the left and the others to the right."""
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     for name, *cells in rows:
-        typer.echo("  ".join([name.ljust(first), *map(str.rjust, cells, widths)]).rstrip())
+        typer.echo(
+            "  ".join([name.ljust(first), *map(str.rjust, cells, widths, strict=True)]).rstrip()
+        )
 
 
 def print_left_out(reasons: Mapping[str, int]) -> None:

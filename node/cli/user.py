@@ -81,7 +81,7 @@ def _password() -> str:
 
 
 @contextmanager
-def _changing(config_file: Path | None, news: str) -> Iterator["Session"]:
+def _changing(config_file: Path | None, news: str) -> Iterator[Session]:
     from node.ledger import audit
     from node.ledger.database import Ledger
     from node.ledger.states import Action
@@ -93,7 +93,7 @@ def _changing(config_file: Path | None, news: str) -> Iterator["Session"]:
     typer.echo(f"{news}, for the node in {data_dir}.")
 
 
-def _existing(session: "Session", name: str) -> "User":
+def _existing(session: Session, name: str) -> User:
     from node.ledger.accounts import find_user
 
     if (user := find_user(session, name)) is None:

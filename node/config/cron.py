@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 _DAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat")
 
 
-def cron_trigger(line: str, zone: tzinfo | str) -> "BaseTrigger":
+def cron_trigger(line: str, zone: tzinfo | str) -> BaseTrigger:
     """Return a line's trigger, or raise `ValueError`.
 
     APScheduler's own reading counts weekdays from Monday, and fires only when both the day of

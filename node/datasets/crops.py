@@ -46,7 +46,7 @@ class Crop:
         except OSError as error:
             raise InputError(f"{self.path} is not a readable picture") from error
         # A 16-bit file does not say how many of its bits are used.
-        return levels / np.float32(max(levels.max(), 255))
+        return levels / np.float32(levels.max(initial=255))
 
 
 def read_crops(folder: Path, split: str | None = None) -> list[Crop]:

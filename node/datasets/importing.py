@@ -43,7 +43,7 @@ class Film:
     birads: str = ""
 
 
-Films = Mapping[str, Callable[[], Film | None]]
+type Films = Mapping[str, Callable[[], Film | None]]
 """Each listed film's loader, by name; it gives None if the download lacks the image."""
 
 

@@ -8,12 +8,9 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from node import durable
 from node.errors import InputError
-
-T = TypeVar("T")
 
 _GROUPED = re.compile(r"\d{1,3}([.,' \xa0\u202f])\d{3}(?!\1)([.,]\d+)|\d{1,3}[' \xa0\u202f]\d{3}")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?")
@@ -48,14 +45,14 @@ class Row:
             raise self.error(f"{column} is blank")
         return self.text(column)
 
-    def choice(self, column: str, meanings: Mapping[str, T]) -> T | None:
+    def choice[T](self, column: str, meanings: Mapping[str, T]) -> T | None:
         """Return what a cell's word stands for, in any letter case."""
         word = re.sub(r"[.,]0+$", "", self.text(column).casefold())
         if word and word not in meanings:
             raise self.error(f"{column} is {self.text(column)!r}; use one of {', '.join(meanings)}")
         return meanings.get(word)
 
-    def required_choice(self, column: str, meanings: Mapping[str, T]) -> T:
+    def required_choice[T](self, column: str, meanings: Mapping[str, T]) -> T:
         """Return what a cell that must not be blank stands for."""
         meaning = self.choice(column, meanings)
         if meaning is None:

@@ -15,7 +15,7 @@ from node.imaging.attributes import MOST_PIXELS
 from processing.images import UnusableImageError
 from processing.threads import thread_count
 
-Stored = NDArray[np.integer[Any]]
+type Stored = NDArray[np.integer[Any]]
 
 
 def _jpeg_2000_decode(frame: bytes) -> Stored:

@@ -2,15 +2,12 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TypeVar
 
 from pydicom import Dataset
 
 from node.imaging.attributes import calendar_date, items, numbers, text
 from processing.settings import LifePhase
 from processing.views import Given
-
-T = TypeVar("T")
 
 # No attribute holds these, so they are codes in the Acquisition Context Sequence (PS3.3 C.7.6.14).
 # CID 6000, each with its retired SRT code.
@@ -74,6 +71,6 @@ def _age_years(dataset: Dataset) -> int | None:
     return age if age in _LIKELY_AGES else None
 
 
-def _only(values: Iterable[T | None]) -> T | None:
+def _only[T](values: Iterable[T | None]) -> T | None:
     known = {value for value in values if value is not None}
     return known.pop() if len(known) == 1 else None

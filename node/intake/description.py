@@ -32,7 +32,7 @@ class Patient:
     name: str
     birth_date: date | None
 
-    def contradicts(self, other: "Patient") -> bool:
+    def contradicts(self, other: Patient) -> bool:
         """Whether the IDs differ, or any other part that both give."""
         parts = zip(astuple(self), astuple(other), strict=True)
         return self.id != other.id or any(a and b and a != b for a, b in parts)

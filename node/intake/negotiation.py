@@ -124,5 +124,5 @@ def addresses(host: str) -> set[ipaddress.IPv4Address | ipaddress.IPv6Address]:
     """Return what a host name stands for; nothing if it is unknown."""
     try:
         return {_ip(str(found[4][0])) for found in socket.getaddrinfo(host, None)}
-    except (OSError, UnicodeError):
+    except OSError, UnicodeError:
         return set()

@@ -28,7 +28,7 @@ class Spool:
     reserve_bytes: float
 
     @classmethod
-    def of(cls, config: Config) -> "Spool":
+    def of(cls, config: Config) -> Spool:
         """Return a node's."""
         return cls(config.data_dir, config.limits.reserve_megabytes * MEGABYTE)
 

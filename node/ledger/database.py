@@ -5,7 +5,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TypeVar
 
 from sqlalchemy import (
     URL,
@@ -27,7 +26,6 @@ from node.errors import InputError
 LEDGER_FILE = "ledger.sqlite"
 SCHEMA = "0001"
 """The latest migration."""
-T = TypeVar("T")
 
 
 class Ledger:
@@ -116,7 +114,7 @@ def _begin(connection: Connection) -> None:
     connection.exec_driver_sql("BEGIN" if is_reading else "BEGIN IMMEDIATE")
 
 
-def unindexed(column: InstrumentedAttribute[T]) -> ColumnElement[T]:
+def unindexed[T](column: InstrumentedAttribute[T]) -> ColumnElement[T]:
     """Keep SQLite from using a column's index, by the unary plus that its manual gives for that."""
     return UnaryExpression(column.expression, operator=custom_op("+"), type_=column.type)
 

@@ -94,19 +94,17 @@ class Study(Base):
     """None until its files are measured again."""
     request_id: Mapped[int | None] = mapped_column(ForeignKey("requests.id"))
 
-    request: Mapped["Request | None"] = relationship()
+    request: Mapped[Request | None] = relationship()
     """The one that it is being reprocessed for."""
-    instances: Mapped[list["Instance"]] = relationship(
-        back_populates="study", order_by="Instance.id"
-    )
-    runs: Mapped[list["Run"]] = relationship(back_populates="study", order_by="Run.revision")
-    deliveries: Mapped[list["Delivery"]] = relationship(
+    instances: Mapped[list[Instance]] = relationship(back_populates="study", order_by="Instance.id")
+    runs: Mapped[list[Run]] = relationship(back_populates="study", order_by="Run.revision")
+    deliveries: Mapped[list[Delivery]] = relationship(
         back_populates="study", order_by="Delivery.id"
     )
-    readings: Mapped[list["Reading"]] = relationship(back_populates="study", order_by="Reading.id")
+    readings: Mapped[list[Reading]] = relationship(back_populates="study", order_by="Reading.id")
 
     @property
-    def current(self) -> dict[str, "Instance"]:
+    def current(self) -> dict[str, Instance]:
         """The object that stands for each SOP Instance UID: an image if there is one."""
         ranked = sorted(self._counted, key=lambda e: (bool(e.file), e.standing is Standing.CURRENT))
         return {each.sop_uid: each for each in ranked}
@@ -125,16 +123,16 @@ class Study(Base):
         )
 
     @property
-    def _counted(self) -> list["Instance"]:
+    def _counted(self) -> list[Instance]:
         return [e for e in self.instances if e.standing in (Standing.CURRENT, Standing.CONFLICT)]
 
     @property
-    def current_run(self) -> "Run | None":
+    def current_run(self) -> Run | None:
         """The latest result, unless a correction has withdrawn it."""
         return self.runs[-1] if self.runs and not self.runs[-1].is_withdrawn else None
 
     @property
-    def sent_run(self) -> "Run | None":
+    def sent_run(self) -> Run | None:
         """The latest result that its destinations hold or are to get."""
         return last_sent(self.runs)
 
@@ -224,9 +222,7 @@ class Run(Base):
     document: Mapped[bytes] = mapped_column(Deflated, deferred=True)
 
     study: Mapped[Study] = relationship(back_populates="runs")
-    deliveries: Mapped[list["Delivery"]] = relationship(
-        back_populates="run", order_by="Delivery.id"
-    )
+    deliveries: Mapped[list[Delivery]] = relationship(back_populates="run", order_by="Delivery.id")
 
     @property
     def folder(self) -> str:
@@ -350,7 +346,7 @@ class Reading(Base):
     """The comparison of the sides at that density, in words."""
 
     study: Mapped[Study] = relationship(back_populates="readings")
-    opinions: Mapped[list["Opinion"]] = relationship(
+    opinions: Mapped[list[Opinion]] = relationship(
         cascade="all, delete-orphan", order_by="Opinion.id"
     )
 

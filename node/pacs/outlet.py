@@ -55,7 +55,7 @@ class Parcel:
         return destination.timeout_seconds + self.path.stat().st_size / MEGABYTE
 
 
-Send = Callable[[Parcel], Receipt]
+type Send = Callable[[Parcel], Receipt]
 
 
 class Outlet(Protocol):

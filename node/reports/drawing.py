@@ -19,7 +19,7 @@ LINE_SPACING = 1.3
 MOST_LINES = 24
 WHITE, GREY, BLACK = 255, 190, 0
 
-Line = tuple[str, int, int]
+type Line = tuple[str, int, int]
 """Text, size and brightness."""
 
 

@@ -37,7 +37,7 @@ def _marked_view(document: Document, sop_uid: str, picture: Picture) -> Image.Im
         ring = picture.placement.place(stand_off(mark, (taken.spacing.x_mm, taken.spacing.y_mm)))
         drawing.draw_outline(draw, ring)
         # Towards the nipple, where there is room even for a mark on the chest wall.
-        x = ring[:, 0].min() - 10 if is_right else ring[:, 0].max() + 10
+        x = float(ring[:, 0].min() - 10 if is_right else ring[:, 0].max() + 10)
         label = wording.mark_label(mark)
         room_px = len(label) * FINDING_SIZE // 2
         x = max(x, room_px) if is_right else min(x, view.width - room_px)

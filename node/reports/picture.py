@@ -12,7 +12,7 @@ from processing.outlines import Affine
 from processing.polygons import widened
 from processing.records import Finding, Point
 
-Grey = NDArray[np.uint8]
+type Grey = NDArray[np.uint8]
 
 PICTURE_HEIGHT_PX = 1640
 # A mark stands this far off the lesion, whose margin is what a reader looks at.

@@ -91,7 +91,7 @@ def _marked_panel(
     corner_px, step = panel.window_px(pixel_mm)
     box = np.concatenate([corner_px, corner_px + PANEL_PX * step]).round().astype(int)
     cropped = Image.fromarray(panel.picture.pixels).crop(tuple(box.tolist()))
-    view = cropped.resize(tuple(PANEL_PX.tolist()), Image.Resampling.LANCZOS)
+    view = cropped.resize(PANEL_PX.tolist(), Image.Resampling.LANCZOS)
     draw, anatomy = ImageDraw.Draw(view), panel.anatomy
 
     def placed(points: ArrayLike) -> Floats:

@@ -23,7 +23,7 @@ from node.results.library import library_entry
 from node.results.vocabulary import KINDS, LATERALITY, SIDES, UNITS, Code, dcm, sct
 from processing.records import BOTH, REQUIRED, Algorithm, ImageResult, Status, StudyResult
 
-Attempt = tuple[Code, Algorithm, Mapping[str, Status]]
+type Attempt = tuple[Code, Algorithm, Mapping[str, Status]]
 """What was tried, by what, and how it ended on each image."""
 
 _SUCCEEDED, _FAILED = dcm(111222, "Succeeded"), dcm(111224, "Failed")

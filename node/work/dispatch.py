@@ -15,7 +15,7 @@ from node.pacs.routing import DEFAULT_ROUTE, Arrival, addressees, route_of
 from node.results.document import Document, read_document
 from processing.records import Finding
 
-Addressees = Mapping[str, tuple[ResultKind, ...]]
+type Addressees = Mapping[str, tuple[ResultKind, ...]]
 
 
 def study_route(config: Config, study: Study) -> Route:

@@ -86,7 +86,7 @@ class Export:
         assert taken, "it is analysed"
         try:
             made = self.workers.run(viewing.anonymised, content or b"", taken, patient, study_uid)
-        except (TaskError, UnusableImageError, ValueError):
+        except TaskError, UnusableImageError, ValueError:
             self.left_out["images that are gone or cannot be read"] += 1
             return None
         if made is None:

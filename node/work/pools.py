@@ -7,7 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import wait
 from concurrent.futures.process import BrokenProcessPool
 from importlib import import_module
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from pebble import ProcessExpired, ProcessPool
 
@@ -15,8 +15,6 @@ from node import heap
 from node.errors import TaskError
 from node.logs import quieten_dicom_libraries
 from processing.threads import use_threads
-
-T = TypeVar("T")
 
 POLL_SECONDS = 0.2
 # A study's four images then fill sixteen cores, and the interpreter's lock is not yet felt.
@@ -42,7 +40,7 @@ class Pool(Protocol):
     """Why tasks are waiting, if a person must see to it."""
     shares_disk: bool
 
-    def attempt(self, task: Callable[[], T], timeout_seconds: float) -> T:
+    def attempt[T](self, task: Callable[[], T], timeout_seconds: float) -> T:
         """Run a task once, and wait for it."""
 
     def stop(self) -> None:
@@ -62,7 +60,7 @@ class LocalPool:
         os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
         self._pool = self._new_pool()
 
-    def attempt(self, task: Callable[[], T], timeout_seconds: float) -> T:
+    def attempt[T](self, task: Callable[[], T], timeout_seconds: float) -> T:
         """Run a task once, and wait for it."""
         try:
             return self._result(task, timeout_seconds)
@@ -80,7 +78,7 @@ class LocalPool:
             self._pool.stop()
             self._pool.join()
 
-    def _result(self, task: Callable[[], T], timeout_seconds: float) -> T:
+    def _result[T](self, task: Callable[[], T], timeout_seconds: float) -> T:
         with self._lock:
             if self._is_stopped:
                 raise StoppedError

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import ParamSpec, Self, TypeVar
+from typing import Self
 
 from node.config.root import Config
 from node.errors import InputError, TaskError, needing_extra
@@ -16,9 +16,6 @@ from node.work.tasks import ImageReport
 from processing.models import usable_processors
 from processing.pipeline import failed_image
 from processing.settings import AnalysisSettings
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 # A crash may have been the out-of-memory killer's doing; three in a row are the input's.
 ATTEMPTS = 3
@@ -59,7 +56,7 @@ class Workers:
             on_failure.pop_all()
         return cls(pool, config.analysis)
 
-    def run(self, task: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    def run[**P, T](self, task: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Run a task and wait for it."""
         failures = 0
         while True:
@@ -105,7 +102,7 @@ class Workers:
             return UNDECODABLE
 
 
-def _on_file(task: Callable[..., T], file: Path, *arguments: object) -> T:
+def _on_file[T](task: Callable[..., T], file: Path, *arguments: object) -> T:
     return task(file.read_bytes(), *arguments)
 
 

@@ -1,10 +1,10 @@
 """The breast region, without air, labels and film borders."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
-from propcache import cached_property
 from scipy import ndimage
 
 from processing.images import Mammogram, Mask, Pixels, UnusableImageError

@@ -31,7 +31,7 @@ def mixture_threshold(values: Pixels, *, kernels: int, dense_kernels: int) -> fl
     return float(np.quantile(values, np.clip(1 - dense_share, 0, 1)))
 
 
-def _responsibilities(levels: Floats, frequencies: Floats, kernels: int) -> Floats:
+def _responsibilities(levels: Pixels, frequencies: Floats, kernels: int) -> Floats:
     """Expectation-maximisation on a histogram; the darkest kernel comes first."""
     step = levels[1] - levels[0]
     weights = np.full((kernels, 1), 1 / kernels)

@@ -1,11 +1,11 @@
 """From the network's maps to a breast's parts: skin line, muscle, nipple and dense tissue."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from propcache import cached_property
 
 from processing.anatomy.breast import GRID_MM, Breast, distance_mm, filled, largest_part
 from processing.anatomy.encoding import PIXEL_MM, SHRINK, shrunk

@@ -1,11 +1,10 @@
 """The shipped anatomy network and its density scale."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import cv2
 import numpy as np
-from propcache import cached_property
 
 from processing import models
 from processing.anatomy import encoding

@@ -15,7 +15,7 @@ from processing.assessment.scoring import Case, Target, tally
 from processing.assessment.sizes import outline_dice
 from processing.images import Floats
 
-Figures = Callable[[Floats], Sequence[float]]
+type Figures = Callable[[Floats], Sequence[float]]
 """Given a weight for each patient."""
 
 

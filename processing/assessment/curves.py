@@ -18,7 +18,7 @@ class Curve:
 
     def index_at(
         self, false_rate: Floats | float
-    ) -> "np.ndarray[tuple[int, ...], np.dtype[np.intp]]":
+    ) -> np.ndarray[tuple[int, ...], np.dtype[np.intp]]:
         """Return the last point within each false rate. Nothing is interpolated."""
         return np.asarray(np.searchsorted(self.false_rate, np.add(false_rate, 1e-9), "right") - 1)
 

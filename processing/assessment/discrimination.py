@@ -24,7 +24,7 @@ MALIGNANT = "malignant"
 CURVE_RATES = np.linspace(0, 1, 101)
 _GROUP_LEVELS: tuple[Level, ...] = ("image", "breast", "study")
 
-Question = tuple[str, Level]
+type Question = tuple[str, Level]
 """The outcome to tell apart, and the unit."""
 
 

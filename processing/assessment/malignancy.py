@@ -30,7 +30,7 @@ BINS, FOLDS = 5, 5
 # Three weights need about ten patients of the rarer outcome each.
 LEAST_PATIENTS = 30
 
-Judged = tuple[Case, Finding, bool]
+type Judged = tuple[Case, Finding, bool]
 """A mark, and whether it lies on a malignant lesion."""
 
 

@@ -14,7 +14,7 @@ from processing.images import Floats
 from processing.quantities import Quantity
 
 Level = Literal["lesion", "image", "breast", "pair", "study"]
-Unit = tuple[Case, Sequence[Quantity]]
+type Unit = tuple[Case, Sequence[Quantity]]
 """A lesion, mark, image, breast or study: a case of its patient, and its scores."""
 
 

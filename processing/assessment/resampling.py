@@ -21,8 +21,8 @@ CONFIDENCE = 0.95
 # With fewer patients than this on one side of an outcome, a bootstrap is overconfident.
 FEW_PATIENTS = 5
 
-Indices = NDArray[np.intp]
-Statistic = Callable[[Floats, int], ArrayLike]
+type Indices = NDArray[np.intp]
+type Statistic = Callable[[Floats, int], ArrayLike]
 """Some figures, given a weight for each patient and a trial; trial 0 is the unperturbed one."""
 
 
@@ -45,7 +45,7 @@ class Resampler:
     seed: int = 0
 
     @classmethod
-    def of(cls, cases: Sequence[Case], trials: int, coverage: float, seed: int = 0) -> "Resampler":
+    def of(cls, cases: Sequence[Case], trials: int, coverage: float, seed: int = 0) -> Resampler:
         """Return the resampler for the patients of these cases."""
         names = sorted({case.truth.patient for case in cases})
         return cls({name: index for index, name in enumerate(names)}, trials, coverage, seed)
@@ -60,7 +60,7 @@ class Resampler:
         return np.ones(len(self.patients))
 
     @property
-    def without_trials(self) -> "Resampler":
+    def without_trials(self) -> Resampler:
         """The same for a figure that trials do not measure again."""
         return replace(self, trials=0)
 

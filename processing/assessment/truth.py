@@ -11,7 +11,7 @@ from processing.records import Point
 
 KINDS = ("mass", "cluster", "calcification", "asymmetry", "distortion")
 
-Polygon = tuple[Point, ...]
+type Polygon = tuple[Point, ...]
 
 
 @dataclass(frozen=True)

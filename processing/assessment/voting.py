@@ -3,14 +3,11 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import astuple, replace
-from typing import TypeVar
 
 import numpy as np
 
 from processing.assessment.truth import Box, Lesion, Polygon, fill, trace
 from processing.images import Mask
-
-T = TypeVar("T", bound=Hashable)
 
 
 def voted_mask(masks: Sequence[Mask]) -> Mask:
@@ -18,7 +15,7 @@ def voted_mask(masks: Sequence[Mask]) -> Mask:
     return np.asarray(2 * np.sum(masks, axis=0, dtype=np.uint16) >= len(masks))
 
 
-def voted_label(labels: Iterable[T | None]) -> T | None:
+def voted_label[T: Hashable](labels: Iterable[T | None]) -> T | None:
     """Return the commonest label; a tie leaves it unknown."""
     ranked = Counter(label for label in labels if label is not None).most_common(2)
     is_tie = len(ranked) == 2 and ranked[0][1] == ranked[1][1]

@@ -1,10 +1,10 @@
 """Matching places in the two breasts, by nipple, chest wall and skin line."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
-from propcache import cached_property
 from scipy import ndimage
 
 from processing.anatomy.encoding import PIXEL_MM
@@ -57,4 +57,4 @@ def _reach_mm(tissue: TissueMap) -> Floats:
     last = len(radii_mm) - 1 - inside[:, ::-1].argmax(axis=1)
     x_px, y_px = places_px[np.arange(len(RAYS_RAD)), last].T
     is_skin = inside.any(axis=1) & (x_px > 2) & (y_px > 2) & (y_px < len(tissue.body) - 2)
-    return np.where(is_skin, radii_mm[last], np.nan)
+    return np.asarray(np.where(is_skin, radii_mm[last], np.nan), float)

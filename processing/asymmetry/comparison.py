@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from propcache import cached_property
 
 from processing.anatomy.tissue import TissueMap
 from processing.asymmetry import discs, regions
@@ -18,7 +18,7 @@ OTHER = {"R": "L", "L": "R"}
 # The tissue between these shares spans one unit of grey; a lesion is too small to move them.
 RANGE_SHARES = (0.15, 0.85)
 
-Excesses = dict[str, dict[str, Excess]]
+type Excesses = dict[str, dict[str, Excess]]
 """By feature, then by side."""
 
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
-from propcache import cached_property
 
 from processing.anatomy.encoding import PIXEL_MM, SHRINK
 from processing.asymmetry.comparison import OTHER, Comparison, Excesses, amounts
@@ -43,7 +43,7 @@ DENSITY_BIAS = Source(
 _ON_PIXELS = (replace(IMAGE_NOISE, trials_alone=5 / 8), *ACQUISITION[1:], WINDOW)
 _SOURCES = (*_ON_PIXELS[:-1], POSITIONING, AUGMENTATION, PARAMETERS, DENSITY_BIAS, WINDOW)
 
-Features = dict[str, float]
+type Features = dict[str, float]
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
-from propcache import cached_property
 from scipy.special import logit
 
 from processing.anatomy.encoding import PIXEL_MM

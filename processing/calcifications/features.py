@@ -4,13 +4,12 @@ The paper only names them; docs/methods.md defines each. None depends on the ima
 """
 
 from dataclasses import dataclass
-from typing import TypeVar
+from functools import cached_property
 
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from propcache import cached_property
 from scipy import ndimage
 from scipy.special import entr
 
@@ -29,7 +28,6 @@ SURROUNDINGS_PX = 4
 # Relief is cut into levels of this height for the entropies.
 LEVEL_HEIGHT, LEVELS = 0.25, 32
 
-Number = TypeVar("Number", np.float32, np.intp)
 
 _IN_PLANE = np.pad(np.ones((1, 3, 3), bool), ((1, 1), (0, 0), (0, 0)))
 
@@ -149,7 +147,9 @@ def sum_entropy_bits(levels: NDArray[np.intp], inside: Mask) -> float:
     )
 
 
-def _squares(image: NDArray[Number], centres_px: NDArray[np.intp], reach: int) -> NDArray[Number]:
+def _squares[Number: (np.float32, np.intp)](
+    image: NDArray[Number], centres_px: NDArray[np.intp], reach: int
+) -> NDArray[Number]:
     """Cut a square around each (x, y)."""
     windows = sliding_window_view(np.pad(image, reach, "edge"), (2 * reach + 1,) * 2)
     columns, rows = np.clip(centres_px, 0, np.subtract(image.shape[::-1], 1)).T

@@ -1,9 +1,7 @@
 """The shipped calcification networks and their calibration."""
 
 from dataclasses import dataclass
-from functools import cache
-
-from propcache import cached_property
+from functools import cache, cached_property
 
 from processing import models
 from processing.logistic import Linear

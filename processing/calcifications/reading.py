@@ -83,7 +83,7 @@ class Reading:
             "log_hull_area": float(np.log(counted[symptoms.HULL_AREA.name])),
         }
 
-    def at_rank(self, rank: int) -> "Reading":
+    def at_rank(self, rank: int) -> Reading:
         """Return it discounted for the stronger clusters in its image."""
         prior = -RANK_DISCOUNT * float(np.log(rank))
         return replace(self, window=replace(self.window, prior_logit=prior))

@@ -1,11 +1,11 @@
 """Finding single microcalcifications, by a network or by thresholds on the wavelet detail."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from propcache import cached_property
 from scipy.special import expit, logit
 
 from processing.calcifications import encoding
@@ -44,7 +44,7 @@ class Singles:
     def __len__(self) -> int:
         return len(self.chances)
 
-    def __getitem__(self, chosen: Mask | list[int]) -> "Singles":
+    def __getitem__(self, chosen: Mask | list[int]) -> Singles:
         return Singles(self.centres_mm[chosen], self.chances[chosen])
 
 
@@ -149,7 +149,8 @@ def singles_by_thresholds(field: Field) -> Singles:
 
 def _where(mask: Mask) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """`np.nonzero`, which is eight times slower in two dimensions."""
-    return np.divmod(np.flatnonzero(mask), mask.shape[1])
+    rows, columns = np.divmod(np.flatnonzero(mask), mask.shape[1])
+    return rows, columns
 
 
 def _peaks(logits: Pixels, cell_mm: float, field: Field) -> Singles:

@@ -6,11 +6,10 @@ image's own curve gives for its grey level and scale.
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import cv2
 import numpy as np
-from propcache import cached_property
 from scipy import fft
 
 from processing.images import Floats, Pixels
@@ -89,7 +88,8 @@ class Decomposition:
         """Each level's standard deviation under noise of unit sigma."""
         shape = self._filters[0].shape
         power = noise_spectrum(self.noise, self.pixel_mm, shape)
-        return np.sqrt([np.mean(power * np.abs(fft.fft2(each)) ** 2) for each in self._filters])
+        variances = [np.mean(power * np.abs(fft.fft2(each)) ** 2) for each in self._filters]
+        return np.asarray(np.sqrt(variances), float)
 
 
 def _smoothings(pixels: Pixels, levels: int) -> list[Pixels]:

@@ -21,7 +21,7 @@ _METHOD = """\
 
 """
 
-Examples = Sequence[tuple[Values, bool]]
+type Examples = Sequence[tuple[Values, bool]]
 """Symptoms, and whether the first diagnosis holds."""
 
 

@@ -6,9 +6,8 @@ that symptom for the diagnosis. A diagnosis's degree is the weighted mean of its
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.resources import files
-
-from propcache import cached_property
 
 from processing.quantities import Interval
 
@@ -17,7 +16,7 @@ UNDECIDED = "undecided"
 TRUE_ENOUGH = 0.5
 DECIMALS = 2
 
-Values = Mapping[str, float]
+type Values = Mapping[str, float]
 
 
 @dataclass(frozen=True)

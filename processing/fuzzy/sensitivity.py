@@ -48,7 +48,7 @@ def rule_influences(system: RuleSystem, findings: Sequence[Values]) -> tuple[Rul
     return tuple(sorted(influences, key=lambda each: -each.mean_degree_change))
 
 
-Parameter = tuple[str, float, list[RuleSystem]]
+type Parameter = tuple[str, float, list[RuleSystem]]
 
 
 def _corners(system: RuleSystem) -> Iterator[Parameter]:

@@ -1,11 +1,11 @@
 """The `bayes` method: the histogram threshold of Abdel-Dayem and El-Sakka, section II."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 import scipy
-from propcache import cached_property
 from scipy import ndimage
 
 from processing.anatomy.breast import Breast, distance_mm
@@ -146,7 +146,7 @@ class Segmentation:
     @property
     def note(self) -> str:
         """What the threshold came to, for the result."""
-        share = self.mask.sum() / max(self._gland.sum(), 1)
+        share = self.mask.sum() / max(int(self._gland.sum()), 1)
         return (
             f"{share:.0%} of the breast lies above the Bayes threshold "
             f"(correlation of its fit {self.fit.correlation:.2f}, "

@@ -2,10 +2,10 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
-from propcache import cached_property
 
 from processing.anatomy.breast import Breast
 from processing.images import Floats, Mammogram, Pixels, pixel_at
@@ -38,7 +38,7 @@ class Candidate:
         """The longest distance across."""
         return longest_chord(self.outline_mm)
 
-    def overlaps(self, other: "Candidate") -> bool:
+    def overlaps(self, other: Candidate) -> bool:
         """Whether both are one mass."""
         return overlap(self.outline_mm, other.outline_mm)
 

@@ -28,7 +28,7 @@ def propose(network: Network, breast: Breast) -> list[Candidate]:
     order = np.argsort(-logits[is_peak], kind="stable")[:MOST_CANDIDATES]
     origins = (encoding.cell_centres(logits.shape) + corner_px)[is_peak][order]
     outlines_mm = _edge_points(origins, cells[1:, is_peak].T[order]) * breast.spacing_mm
-    return list(map(Candidate, logits[is_peak][order].tolist(), outlines_mm))
+    return list(map(Candidate, logits[is_peak][order].tolist(), outlines_mm, strict=True))
 
 
 def read(network: Network, windows: Sequence[Window], settings: MassSettings) -> list[Candidate]:

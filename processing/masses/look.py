@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
-from propcache import cached_property
 
 from processing.fuzzy.rules import margin
 from processing.images import Floats
@@ -33,7 +33,7 @@ class Batch:
     model: MassModel
     settings: MassSettings
 
-    def looks(self) -> list["Look"]:
+    def looks(self) -> list[Look]:
         """Return one for each window."""
         return [Look(each, self.settings, self, at) for at, each in enumerate(self.windows)]
 
@@ -59,7 +59,7 @@ class Look:
     place: int
 
     @classmethod
-    def at(cls, window: Window, model: MassModel, settings: MassSettings) -> "Look":
+    def at(cls, window: Window, model: MassModel, settings: MassSettings) -> Look:
         """Return a look at one window alone."""
         return Batch([window], model, settings).looks()[0]
 
@@ -106,7 +106,7 @@ class Look:
         """What the papers' outlines are drawn in."""
         return MassView.of(self.window, contours.SIDE_PX)
 
-    def repeats(self, other: "Look") -> bool:
+    def repeats(self, other: Look) -> bool:
         """Whether both are one mass, as it was found or as it is outlined."""
         return self.candidate.overlaps(other.candidate) or overlap(
             self.outline_mm, other.outline_mm

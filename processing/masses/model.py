@@ -2,9 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
-
-from propcache import cached_property
+from functools import cache, cached_property
 
 from processing import models
 from processing.logistic import Linear

@@ -29,7 +29,7 @@ class CloseUp:
 def read_close_ups(network: Network, windows: Sequence[Sequence[MassView]]) -> list[CloseUp]:
     """Read the views of each window."""
     images = [np.stack([layered(view.pixels) for view in views]) for views in windows]
-    return list(map(_mean_of_views, network.run_together(images), windows))
+    return list(map(_mean_of_views, network.run_together(images), windows, strict=True))
 
 
 def _mean_of_views(cells: Pixels, views: Sequence[MassView]) -> CloseUp:

@@ -1,11 +1,10 @@
 """A candidate enlarged to a fixed size, as outlines and classifiers read it."""
 
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 
 import cv2
 import numpy as np
-from propcache import cached_property
 
 from processing.images import Floats, Mask, Pixels, pixel_centres_mm
 from processing.masses import close_up
@@ -42,7 +41,7 @@ class MassView:
     @classmethod
     def in_poses(
         cls, window: Window, side_px: int = close_up.SIDE_PX, framing: Framing = AS_CUT
-    ) -> list["MassView"]:
+    ) -> list[MassView]:
         """Return a view for each of a window's poses. All sides cover the same tissue."""
         window = coarsened(
             window, close_up.pixel_mm(window.finding_mm) * close_up.SIDE_PX / side_px
@@ -58,7 +57,7 @@ class MassView:
         ]
 
     @classmethod
-    def of(cls, window: Window, side_px: int = close_up.SIDE_PX) -> "MassView":
+    def of(cls, window: Window, side_px: int = close_up.SIDE_PX) -> MassView:
         """Return the first pose alone, for the methods that average none."""
         return cls.in_poses(replace(window, poses=window.poses[:1]), side_px)[0]
 
@@ -84,7 +83,7 @@ class MassView:
     def outline_mm(self, mask: Mask) -> Floats:
         """Outline the part of a mask that covers most of the candidate or, if none does, that."""
         _, labels = cv2.connectedComponents(mask.astype(np.uint8))
-        covered = np.bincount(labels[mask & (self.radii <= 1)], minlength=1)
+        covered = np.bincount(labels[mask & (self.radii <= 1)].astype(int), minlength=1)
         if not covered.any():
             return self.placed(UNIT_CIRCLE * self.radius_px)
         return self.placed(traced(labels == covered.argmax()) - len(mask) / 2)
@@ -101,7 +100,7 @@ class MassView:
         terms = np.dstack([self.offsets_px, np.ones(self.pixels.shape)])
         around = self.tissue & (self.radii > 1)
         plane = terms @ np.linalg.lstsq(terms[around], self.pixels[around])[0]
-        return np.where(self.tissue, self.pixels - plane, 0).astype(np.float32)
+        return np.asarray(np.where(self.tissue, self.pixels - plane, 0), np.float32)
 
 
 @cache

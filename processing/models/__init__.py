@@ -1,7 +1,7 @@
 """The shipped models, each with its card."""
 
 from pathlib import Path
-from typing import TypeVar, get_args
+from typing import get_args
 
 from pydantic import TypeAdapter
 
@@ -9,8 +9,6 @@ from processing.network import Network
 from processing.settings import Processor
 
 FOLDER = Path(__file__).parent
-
-T = TypeVar("T")
 
 
 def network(name: str, processor: Processor = "cpu") -> Network:
@@ -23,6 +21,6 @@ def usable_processors() -> list[Processor]:
     return [each for each in get_args(Processor) if network("singles", each).is_usable]
 
 
-def parameters(name: str, shape: type[T]) -> T:
+def parameters[T](name: str, shape: type[T]) -> T:
     """Load a small fitted model."""
     return TypeAdapter(shape).validate_json((FOLDER / f"{name}.json").read_bytes())

@@ -114,7 +114,7 @@ def _lost_at_chest_wall_px(example: Example, rng: np.random.Generator) -> Floats
     return np.asarray(ndimage.gaussian_filter1d(lost_px, 10 / PIXEL_MM, mode="nearest"), float)
 
 
-def _taper(down: Floats, rng: np.random.Generator) -> Floats:
+def _taper(down: Pixels | Floats, rng: np.random.Generator) -> Floats:
     """Return a muscle's width as a share of that at its top; `down` is 1 at its lower end."""
     wedge, tail = np.clip(1 - down / rng.uniform(0.3, 1), 0, 1), 1 - down ** rng.uniform(1, 8)
     wave = 1 + rng.uniform(0, 0.25) * np.sin(rng.uniform(0, 7) + rng.uniform(2, 7) * down)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -14,8 +13,6 @@ from processing.network import Network
 from processing.records import NoiseModel
 from processing.training.deposits import Deposits
 from processing.training.scenes import SIDE_PX, Detector, Scene, Tissue, any_of, scene
-
-Square = TypeVar("Square", Pixels, Mask)
 
 UNKNOWN = np.nan
 # What a coarse film's pixel is taken to be while it is searched for likely places.
@@ -37,7 +34,7 @@ class Example:
     @classmethod
     def of(
         cls, tissue: Tissue, singles: Network, is_cluster: float = 0, is_malignant: float = UNKNOWN
-    ) -> "Example":
+    ) -> Example:
         """Find the places."""
         pixel_mm = tissue.pixel_mm or FILM_PIXEL_MM
         field = Field(tissue.pixels, tissue.mask, pixel_mm, _NO_DEAD_PIXELS)
@@ -149,6 +146,6 @@ class Sampler:
         return np.asarray(image, np.float32)
 
 
-def _middle(square: Square) -> Square:
+def _middle[Square: (Pixels, Mask)](square: Square) -> Square:
     margin = (SIDE_PX - VIEW_PX) // 2
     return square[margin:-margin, margin:-margin]

@@ -17,7 +17,7 @@ BACKBONE = "resnet18.a1_in1k"
 PEAK_LEARNING_RATE = 1.5e-3
 ROUNDS = 8
 
-Batch = dict[str, Tensor]
+type Batch = dict[str, Tensor]
 
 
 class Descent:

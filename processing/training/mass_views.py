@@ -72,7 +72,7 @@ class Framing:
     @classmethod
     def random(
         cls, centre_px: Floats, zoom: float, side_px: int, rng: np.random.Generator
-    ) -> "Framing":
+    ) -> Framing:
         """Turn to any angle, mirror half of the time, and squeeze a little."""
         angle = rng.uniform(0, 2 * np.pi)
         rotation = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])

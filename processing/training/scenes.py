@@ -2,17 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from functools import cached_property
 
 import cv2
 import numpy as np
-from propcache import cached_property
 
 from processing.calcifications import encoding
 from processing.images import Floats, Mask, Pixels, blurred
 from processing.training.deposits import Deposits, log_uniform
-
-T = TypeVar("T")
 
 # A little more than the networks are shown, so that the relief has its surroundings.
 SIDE_PX = 160
@@ -67,7 +64,7 @@ class Detector:
     """What it adds, as a share of the tissue's own texture."""
 
     @classmethod
-    def drawn(cls, rng: np.random.Generator, *, finest_mm: float, most_noise: float) -> "Detector":
+    def drawn(cls, rng: np.random.Generator, *, finest_mm: float, most_noise: float) -> Detector:
         """Draw one. Pixels finer than `finest_mm` are averaged."""
         low, high = list(DETECTORS)[rng.choice(len(DETECTORS), p=list(DETECTORS.values()))]
         pixel_mm = max(rng.uniform(low, high), finest_mm)
@@ -92,7 +89,7 @@ class Detector:
         return np.asarray(enlarged, np.float32)
 
 
-def any_of(items: Sequence[T], rng: np.random.Generator) -> T:
+def any_of[T](items: Sequence[T], rng: np.random.Generator) -> T:
     """Draw one."""
     return items[int(rng.integers(len(items)))]
 

@@ -33,5 +33,5 @@ def axis_of(quantity: Quantity) -> Axis:
             lambda x: logit(np.clip(np.divide(x, top), _TINY, 1 - _TINY)), lambda x: top * expit(x)
         )
     if quantity.unit in LENGTH_POWERS:
-        return Axis(lambda x: np.log(np.maximum(x, _TINY)), np.exp)
+        return Axis(lambda x: np.log(np.maximum(x, _TINY)), lambda x: np.exp(np.asarray(x)))
     return PLAIN

@@ -16,7 +16,7 @@ from processing.uncertainty.intervals import (
 
 DECIMALS = 5
 
-Samples = Mapping[str, tuple[float | None, ...]]
+type Samples = Mapping[str, tuple[float | None, ...]]
 
 
 def with_samples(

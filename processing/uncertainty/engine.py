@@ -4,10 +4,10 @@ import math
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
-from propcache import cached_property
 
 from processing.fuzzy.judging import with_degrees
 from processing.fuzzy.rules import RuleSystem
@@ -48,12 +48,12 @@ class Draw:
             window = source.perturb(window, np.random.default_rng(stream))
         return window
 
-    def within(self, *scopes: Scope) -> "Draw":
+    def within(self, *scopes: Scope) -> Draw:
         """Return the same draw of those sources alone that have one of these scopes."""
         return replace(self, sources=tuple(each for each in self.sources if each.scope in scopes))
 
 
-Measure = Callable[[Sequence[Draw]], list[Measurement]]
+type Measure = Callable[[Sequence[Draw]], list[Measurement]]
 
 
 def drawn_under(key: str, sources: Sequence[Source]) -> tuple[Source, ...]:

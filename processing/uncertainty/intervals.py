@@ -51,12 +51,12 @@ def straddles(ends: Interval | None, threshold: float | None) -> bool:
 
 def standard_uncertainty(values: ArrayLike, estimate: float) -> float:
     """Return the root mean square distance from the estimate, so that a bias counts too."""
-    return float(np.sqrt(np.mean(np.square(np.subtract(values, estimate)))))
+    return float(np.sqrt(np.mean(np.square(np.asarray(values) - estimate))))
 
 
 def standard_error(values: ArrayLike, estimate: float) -> float:
     """Return that of `standard_uncertainty`, which is large where the tails are long."""
-    squares = np.square(np.subtract(values, estimate))
+    squares = np.square(np.asarray(values) - estimate)
     return float(squares.std(ddof=1) / (2 * np.sqrt(squares.sum()))) if squares.any() else 0.0
 
 

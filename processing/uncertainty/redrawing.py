@@ -1,10 +1,9 @@
 """Draws noise, and with it the same tissue as another exposure might have shown it."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
-from propcache import cached_property
 from scipy import fft
 
 from processing.images import Floats, Pixels, blurred

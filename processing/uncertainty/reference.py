@@ -3,10 +3,9 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
-from propcache import cached_property
 
 from processing.images import Mammogram
 from processing.polygons import overlap

@@ -5,11 +5,10 @@ it over a pixel or two, so its power is level at the low frequencies where tissu
 """
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 import scipy
-from propcache import cached_property
 from scipy import fft, ndimage
 
 from processing.images import Floats, Pixels
@@ -70,7 +69,9 @@ class Spectrum:
         )
         is_peak &= self._rings > PEAK_SURROUNDINGS // 2 + FIRST_RING
         # Each peak has a twin at the opposite frequency.
-        peaks = {min(tuple(at), tuple(-at % self._side)) for at in np.argwhere(is_peak)}
+        peaks = {
+            tuple(min(at.tolist(), (-at % self._side).tolist())) for at in np.argwhere(is_peak)
+        }
         found = [self._pattern(self.power - around, at, grey_per_unit) for at in sorted(peaks)]
         return tuple(sorted(found, key=lambda each: -each.amplitude)[:MOST_PATTERNS])
 
@@ -120,7 +121,7 @@ class Spectrum:
 
 def radial_per_mm(shape: tuple[int, ...], spacing_mm: tuple[float, float]) -> Floats:
     """Return the frequency of each element of a spectrum."""
-    along_y, along_x = map(fft.fftfreq, shape, spacing_mm[::-1])
+    along_y, along_x = map(fft.fftfreq, shape, spacing_mm[::-1], strict=True)
     return np.asarray(np.hypot(along_y[:, None], along_x), float)
 
 

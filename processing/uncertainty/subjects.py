@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
-
-from propcache import cached_property
 
 from processing.fuzzy.rules import RuleSystem
 from processing.network import BATCH

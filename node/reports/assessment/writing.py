@@ -29,7 +29,7 @@ from processing.fuzzy import sensitivity
 
 REPORT_FILE, KEY_FILE = "report.html", "key.csv"
 
-Row = dict[str, object]
+type Row = dict[str, object]
 
 _RECORD = TypeAdapter(Assessment)
 # A list's items are named in a figure's path by those of these that they have.

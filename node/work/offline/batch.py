@@ -14,7 +14,7 @@ from node.work.offline.mapping import Progress, mapped, threads_for
 from node.work.tasks import ImageReport
 from node.work.workers import Workers
 
-Task = Callable[[Workers, Path, Acquisition], ImageReport]
+type Task = Callable[[Workers, Path, Acquisition], ImageReport]
 
 
 @dataclass(frozen=True)

@@ -94,7 +94,7 @@ class CohortAnalyser:
         path = self._path("studies", content, tasks.analysis_key(settings), taken)
         try:
             result = _STUDY.validate_json(path.read_bytes())
-        except (FileNotFoundError, ValidationError):
+        except FileNotFoundError, ValidationError:
             result = self.workers.run(tasks.combine_images, taken, reports, settings)
             durable.write(path, _STUDY.dump_json(result))
         cases = {key: members[key].case(as_shown(x)) for key, x in result.images.items()}

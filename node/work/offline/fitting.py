@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -33,8 +32,6 @@ from processing.settings import AnalysisSettings, AsymmetryMethod
 from processing.stage import Stage
 from processing.training.mass_views import Film
 
-T = TypeVar("T")
-
 CONFIG = Config(analysis=AnalysisSettings(trials=0))
 POLICY = Policy.for_files(CONFIG.studies.synthetic_descriptions)
 # An asymmetry in more than this share of benign studies would soon be ignored.
@@ -61,7 +58,7 @@ def raw_cases(images: Sequence[LabelledImage], stage: Stage) -> list[Case]:
         return list(threads.map(case, images))
 
 
-def from_films(read: Callable[[Film], Iterable[T]], images: Sequence[LabelledImage]) -> list[T]:
+def from_films[T](read: Callable[[Film], Iterable[T]], images: Sequence[LabelledImage]) -> list[T]:
     """Gather what a function reads from each image, once it has been surveyed."""
 
     def examples(image: LabelledImage) -> list[T]:

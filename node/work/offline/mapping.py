@@ -3,15 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
 
 from node.work.workers import Workers
 
-Progress = Callable[[str, int, int], None]
+type Progress = Callable[[str, int, int], None]
 """Told what is being done, how many things are finished, and of how many."""
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 @contextmanager
@@ -21,7 +17,7 @@ def threads_for(workers: Workers) -> Iterator[ThreadPoolExecutor]:
         yield threads
 
 
-def mapped(
+def mapped[T, R](
     threads: ThreadPoolExecutor,
     work: Callable[[T], R],
     items: Sequence[T],

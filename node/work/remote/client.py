@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, wait
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from distributed import Client
 
@@ -24,7 +24,6 @@ from processing.settings import Processor
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
 
 SURVEY_SECONDS, ANSWER_SECONDS, FETCH_SECONDS = 5, 20, 300
 SILENT = "the scheduler does not answer, or cannot reach a worker's worker_port"
@@ -46,7 +45,7 @@ class RemotePool:
         self._thread.start()
         self._loop = started.result()
 
-    def attempt(self, task: Callable[[], T], timeout_seconds: float) -> T:
+    def attempt[T](self, task: Callable[[], T], timeout_seconds: float) -> T:
         """Run a task once. It waits for a worker however long; the timeout is for running."""
         outcome = self._awaited(self._outcome(Parcel.of(task), timeout_seconds))
         result, error = outcome.opened() if outcome else (None, LostError())
@@ -67,7 +66,7 @@ class RemotePool:
         self._stopping.set()
         self._thread.join(2 * CONNECT_SECONDS)
 
-    def _awaited(self, work: Coroutine[Any, Any, T]) -> T:
+    def _awaited[T](self, work: Coroutine[Any, Any, T]) -> T:
         with suppress(RuntimeError):  # the loop has closed
             future = asyncio.run_coroutine_threadsafe(work, self._loop)
             while not (wait([future], POLL_SECONDS).done or self._stopping.is_set()):

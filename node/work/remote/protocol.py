@@ -46,7 +46,7 @@ class Parcel:
     content: bytes = field(repr=False)
 
     @classmethod
-    def of(cls, value: object) -> "Parcel":
+    def of(cls, value: object) -> Parcel:
         """Pack it."""
         return cls(pickle.dumps(value))
 
