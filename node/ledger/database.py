@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from sqlalchemy import (
@@ -46,11 +46,14 @@ class Ledger:
         self._turn = threading.Lock()
         event.listen(self.engine, "connect", _configure)
         event.listen(self.engine, "begin", _begin)
-        try:
-            if self._schema() != SCHEMA:
-                self._migrate(path)
-        except DatabaseError as error:
-            raise InputError(f"{path} cannot be opened: {error.orig}") from error
+        with ExitStack() as on_failure:
+            on_failure.callback(self.close)
+            try:
+                if self._schema() != SCHEMA:
+                    self._migrate(path)
+            except DatabaseError as error:
+                raise InputError(f"{path} cannot be opened: {error.orig}") from error
+            on_failure.pop_all()
 
     @contextmanager
     def transaction(self) -> Iterator[Session]:

@@ -361,7 +361,7 @@ def test_a_withdrawn_result_keeps_its_patient_and_side_and_doubt_stops_a_resend(
     assert bench.ask("SELECT sum(images) FROM device_weeks") == [1]
     assert client.get("/api/studies/1/standing")["can_resend"]
     bench.change(
-        "INSERT INTO requests SELECT 1, uid, NULL, 'always', 0, 1, 0, 'done', 0, 0,"
+        "INSERT INTO requests SELECT 1, uid, NULL, 'always', 0, 1, 0, 'done', 0, 0, 0,"
         " 'the archive has the study under another patient' FROM studies"
     )
     assert client.call("POST", "/api/studies/1/resend").status == 409

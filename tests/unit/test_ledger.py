@@ -30,11 +30,13 @@ def test_a_commit_is_synced_to_disk(bench):
         assert session.scalar(text("PRAGMA journal_mode")) == "wal"
 
 
-def test_a_ledger_from_a_newer_version_is_left_alone(bench):
+def test_a_ledger_from_a_newer_version_is_left_alone_and_closed(bench):
     with bench.ledger.transaction() as session:
         session.execute(text("UPDATE alembic_version SET version_num = '9999'"))
+    bench.ledger.close()
     with pytest.raises(InputError, match="newer mammocad"):
         Ledger(bench.spool.data_dir)
+    assert not list(bench.spool.data_dir.glob("*-wal"))
 
 
 def test_a_damaged_ledger_is_named(tmp_path):
