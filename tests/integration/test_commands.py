@@ -28,21 +28,6 @@ def documents(out):
     }
 
 
-def test_the_demo_finds_its_mass_and_its_cluster(tmp_path):
-    run = mammocad("demo", "--out", tmp_path)
-    assert run.returncode == 0, run.stderr
-    for words in (
-        "got 11 DICOM objects",
-        "L CC: mass 1",
-        "L MLO: mass 1",
-        "R CC: cluster 1",
-        "R MLO: cluster 1",
-        "RESEARCH",
-    ):
-        assert words in run.stdout
-    assert all(str(path) in run.stdout for path in tmp_path.glob("results/*/1/*.png"))
-
-
 def test_analyze_gives_the_same_numbers_with_any_number_of_workers(tmp_path):
     images = study()
     saved(images, tmp_path / "in" / "nested")

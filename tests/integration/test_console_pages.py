@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from itertools import takewhile
 
 import numpy as np
 import pytest
@@ -187,10 +188,15 @@ def test_reading_a_study(page, bench, console):
     page.wait_for_url("**/login?*")
 
 
-def test_the_demo_leaves_a_console_that_takes_files(page, tmp_path, stack):
+def test_the_demo_finds_its_lesions_and_leaves_a_console_that_takes_files(page, tmp_path, stack):
     command = [*MAMMOCAD, "demo", "--serve", "--out", tmp_path / "demo"]
     demo = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
     stack.callback(demo.kill)
+    printed = "".join(takewhile(lambda line: "RESEARCH" not in line, demo.stdout))
+    marks = ("L CC: mass 1", "L MLO: mass 1", "R CC: cluster 1", "R MLO: cluster 1")
+    pictures = [str(path) for path in tmp_path.glob("demo/results/*/1/*.png")]
+    assert len(pictures) == 5
+    assert [x for x in ("got 11 DICOM objects", *marks, *pictures) if x not in printed] == []
     url = next(line for line in demo.stdout if line.startswith("The console is at")).split()[-1]
     log_in(page, f"{url}/", "demo", next(demo.stdout).split()[-1])
     expect(page.get_by_role("link", name="SYNTHETIC")).to_be_visible()

@@ -122,8 +122,10 @@ def pixelmed_errors(path):
         needs.missing("needs PixelMed: apt-get install libpixelmed-java")
     # Its stylesheet is over the JDK's default limits for XPath.
     limits = [f"-Djdk.xml.xpath{name}Limit=0" for name in ("TotalOp", "ExprOp", "ExprGrp")]
+    # In a run this short, optimising and collecting in parallel cost as much as the work.
+    short_run = ["-Xmx2g", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
     _, output = output_of(
-        *(needs.program("java", "default-jre-headless"), "-Xmx2g", *limits, "-cp", PIXELMED),
+        *(needs.program("java", "default-jre-headless"), *short_run, *limits, "-cp", PIXELMED),
         *("com.pixelmed.validate.DicomSRValidator", "-donotmatchcase"),
         *("-checkcontentitemorder", "-checktemplateid", path),
     )
