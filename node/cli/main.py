@@ -90,4 +90,5 @@ def main() -> None:
         typer.echo(f"error: {error}", err=True)
         sys.exit(2)
     finally:
-        gc.freeze()  # or Python would walk all objects once more on its way out
+        if "torch" not in sys.modules:  # its bindings would report their objects as leaks
+            gc.freeze()  # or Python would walk all objects once more on its way out

@@ -16,6 +16,8 @@ log = logging.getLogger(__name__)
 BACKBONE = "resnet18.a1_in1k"
 PEAK_LEARNING_RATE = 1.5e-3
 ROUNDS = 8
+# Emulated, it is many times slower than float32.
+HAS_BFLOAT16 = any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16", "bf16")))
 
 type Batch = dict[str, Tensor]
 
@@ -85,9 +87,9 @@ class Descent:
 
 
 def forward(network: nn.Module, images: Tensor) -> Tensor:
-    """Run a batch in bfloat16. Grey images may come without their channel axis."""
+    """Run a batch. Grey images may come without their channel axis."""
     layered = images.reshape(len(images), -1, *images.shape[-2:])
-    with torch.autocast("cpu", torch.bfloat16):
+    with torch.autocast("cpu", torch.bfloat16, enabled=HAS_BFLOAT16):
         return network(layered.contiguous(memory_format=torch.channels_last)).float()
 
 
