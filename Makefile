@@ -2,13 +2,16 @@ PYTHON ?= python$(file < .python-version)
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint clean
+.PHONY: demo test test-slow lint clean
 
 demo: $(VENV)/installed
 	$(BIN)/mammocad demo
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
+
+test-slow:
+	$(MAKE) test ARGS='-m slow'
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

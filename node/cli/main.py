@@ -84,6 +84,7 @@ def prepare(
 def main() -> None:
     """Run a command. Exit status 2 means that its input could not be used."""
     gc.set_threshold(COLLECTION_THRESHOLD)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin on workers' cores
     try:
         app(prog_name=PRODUCT)
     except (InputError, TaskError, OSError) as error:

@@ -57,4 +57,5 @@ def _reach_mm(tissue: TissueMap) -> Floats:
     last = len(radii_mm) - 1 - inside[:, ::-1].argmax(axis=1)
     x_px, y_px = places_px[np.arange(len(RAYS_RAD)), last].T
     is_skin = inside.any(axis=1) & (x_px > 2) & (y_px > 2) & (y_px < len(tissue.body) - 2)
-    return np.asarray(np.where(is_skin, radii_mm[last], np.nan), float)
+    reach_mm = np.where(is_skin, radii_mm[last], np.nan)
+    return np.asarray(reach_mm, float)

@@ -42,7 +42,7 @@ def read(network: Network, windows: Sequence[Window], settings: MassSettings) ->
 def _views(window: Window, side_px: int) -> Pixels:
     image = standard_pixels(window)
     views = np.stack([pose.view(image, side_px, outside=AIR) for pose in window.poses])
-    return np.asarray(np.maximum(views[:, None], AIR), np.float32)
+    return np.asarray(views[:, None], np.float32).clip(min=AIR)
 
 
 def _mean_of_poses(answers: Pixels, window: Window, settings: MassSettings) -> Candidate:

@@ -19,7 +19,7 @@ def merged_outline(edge_points: Floats, weights: Floats) -> Floats:
     """Return the star-shaped polygon through weighted votes (n, 2) for points on an edge."""
     centre = np.average(edge_points, axis=0, weights=weights)
     offsets = edge_points - centre
-    radii = np.maximum(np.hypot(*offsets.T), 1e-6)
+    radii = np.hypot(*offsets.T).clip(min=1e-6)
     reach = np.exp(VOTE_CONCENTRATION * (UNIT_CIRCLE @ (offsets.T / radii) - 1)) * weights
     return np.asarray(centre + UNIT_CIRCLE * (reach @ radii / reach.sum(axis=1))[:, None], float)
 

@@ -119,7 +119,8 @@ def _taper(down: Pixels | Floats, rng: np.random.Generator) -> Floats:
     wedge, tail = np.clip(1 - down / rng.uniform(0.3, 1), 0, 1), 1 - down ** rng.uniform(1, 8)
     wave = 1 + rng.uniform(0, 0.25) * np.sin(rng.uniform(0, 7) + rng.uniform(2, 7) * down)
     share = rng.uniform(0.3, 1)
-    return np.asarray(wave * np.maximum(share * tail + (1 - share) * wedge, -0.5), float)
+    blend = np.asarray(share * tail + (1 - share) * wedge, float)
+    return np.asarray(wave * blend.clip(min=-0.5), float)
 
 
 def _inset(cover: Pixels, by_mm: float) -> Pixels:
@@ -140,7 +141,7 @@ def _with_nipple(breast: Pixels, rng: np.random.Generator) -> Pixels:
     y, x = np.indices(SHAPE_PX)
     radius_px = rng.uniform(-3, 6) / PIXEL_MM
     nipple = np.clip(radius_px - np.hypot(x - depth_px[row], y - row), 0, 1)
-    return np.asarray(np.maximum(breast, nipple * (depth_px[row] > 0)), np.float32)
+    return breast.clip(min=np.asarray(nipple * (depth_px[row] > 0), np.float32))
 
 
 def _with_drawn_muscle(

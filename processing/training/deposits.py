@@ -149,7 +149,8 @@ class Deposits:
 
 def _chord(radius_mm: float, distance_mm: Floats | Pixels) -> Pixels:
     """The path through a sphere or a cylinder."""
-    return np.asarray(2 * np.sqrt(np.maximum(radius_mm**2 - distance_mm**2, 0)), np.float32)
+    half_mm = np.sqrt((radius_mm**2 - distance_mm**2).clip(min=0))
+    return np.asarray(2 * half_mm, np.float32)
 
 
 def _turn(angle: float) -> Floats:

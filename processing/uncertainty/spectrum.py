@@ -153,4 +153,4 @@ def _averaged_spectrum(width_px: float, cell_px: float, length: int) -> Floats:
     overlap = np.maximum(1 - np.abs(pixel_lags / cell_px - cell_lags[:, None]), 0)
     correlation = np.exp(-0.5 * np.square(pixel_lags / max(width_px, 1e-3)))
     covariance = overlap @ correlation / overlap[0].sum()
-    return np.asarray(np.maximum(fft.fft(covariance).real, 0), float)
+    return np.asarray(fft.fft(covariance).real.clip(min=0), float)

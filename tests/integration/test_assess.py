@@ -31,6 +31,11 @@ def masses(assessment):
     return assessment["performance"]["kinds"]["mass"]
 
 
+def read_rows(path):
+    with path.open() as table:
+        return list(csv.DictReader(table))
+
+
 @pytest.fixture
 def folder(tmp_path):
     return labelled_folder(tmp_path / "cases")
@@ -83,7 +88,7 @@ def test_the_report_counts_everything_names_nobody_and_keeps_text_as_text(folder
 
 
 def test_it_resumes_after_a_kill_and_measures_what_analyze_reports(folder, tmp_path):
-    out, options = tmp_path / "out", ["--trials", "32", "--workers", "1"]
+    out, options = tmp_path / "out", ["--trials", "4", "--workers", "1"]
     with subprocess.Popen(
         [*MAMMOCAD, "assess", folder, "--out", out, *options], stderr=subprocess.DEVNULL
     ) as first:
@@ -203,6 +208,26 @@ def test_a_mistake_is_found_before_any_analysis(folder, tmp_path, options, box, 
     assert not (tmp_path / "out").exists()
 
 
+def test_real_masses_and_a_cluster_are_marked_with_few_false_marks(tmp_path):
+    source = needs.data("inbreast")
+    (tmp_path / "images").symlink_to(source / "images")
+    images, lesions = (read_rows(source / name) for name in ("images.csv", "lesions.csv"))
+    first = sorted({row["patient"] for row in images})[:7]
+    images = [row | {"pectoral_mask": ""} for row in images if row["patient"] in first]
+    files = {row["file"] for row in images}
+    write_table(tmp_path / "images.csv", images)
+    write_table(tmp_path / "lesions.csv", [row for row in lesions if row["file"] in files])
+
+    assessment, _ = assessed(tmp_path, tmp_path / "out", "--trials", 0)
+    found = masses(assessment)["froc"]["configured"]
+    clusters = assessment["performance"]["kinds"]["cluster"]["marking"]
+    assert (found["lesions"], found["sensitivity"]["value"] >= 0.8) == (10, True)
+    assert found["false_marks_per_image"]["value"] <= 0.6
+    assert (clusters["images_with_lesion"], clusters["share_marked"]["value"]) == (2, 1)
+    assert clusters["marks_per_benign_image"]["value"] <= 0.3
+
+
+@pytest.mark.slow
 def test_the_shipped_model_meets_its_floor_on_inbreast(tmp_path):
     assessment, _ = assessed(needs.data("inbreast"), tmp_path, "--trials", 0)
     sensitivities = {
@@ -222,10 +247,10 @@ def test_the_shipped_model_meets_its_floor_on_inbreast(tmp_path):
     assert (calls["benign_studies"], calls["benign_studies_called"] <= 2) == (16, True)
 
 
+@pytest.mark.slow
 def test_real_pairs_are_left_out_in_turn_and_plotted_under_each_source(tmp_path):
     source = needs.data("mias")
-    with (source / "images.csv").open() as table:
-        rows = list(csv.DictReader(table))
+    rows = read_rows(source / "images.csv")
     findings = {row["patient"]: set() for row in rows}
     for row in rows:
         findings[row["patient"]].add(row["findings"])

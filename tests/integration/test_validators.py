@@ -24,6 +24,7 @@ from tests.support.images import (
 )
 
 PIXELMED = Path("/usr/share/java/pixelmed.jar")
+TWO_TRIALS = AnalysisSettings(trials=2)
 # PixelMed 20220618 wants the letter n where the standard means the number of operating points,
 # and under a breast composition a relationship that the IOD forbids.
 FALSE_ALARM = re.compile(
@@ -32,7 +33,7 @@ FALSE_ALARM = re.compile(
 
 
 def findings():
-    result = answer([dcmread(path) for path in inbreast_study()[:1]], AnalysisSettings(trials=2))
+    result = answer([dcmread(path) for path in inbreast_study()[:1]], TWO_TRIALS)
     points = {
         mark.operating_point
         for image in result.document.result.images.values()
@@ -53,7 +54,10 @@ def partial_failure_revised():
     images = study()
     earlier = answer([truncated(images[0])]).document.objects
     return answer(
-        [truncated(images[0]), images[1], as_raw(images[3])], revision=2, predecessors=earlier
+        [truncated(images[0]), images[1], as_raw(images[3])],
+        TWO_TRIALS,
+        revision=2,
+        predecessors=earlier,
     )
 
 
@@ -73,7 +77,7 @@ def asymmetry_beside_implants():
 
 
 def cluster():
-    result = answer(synthetic_study(0.125)[:1], AnalysisSettings(trials=2))
+    result = answer(synthetic_study(0.125)[:1], TWO_TRIALS)
     assert items(objects(result, "cad-sr")[0], "Number of calcifications")
     return result
 
@@ -103,7 +107,7 @@ ENDINGS = {
     "total failure": lambda: answer([truncated(left_cc())]),
     "not attempted": lambda: answer([left_cc(ImagerPixelSpacing=None, SeriesDescription="spot")]),
     "non-Latin name": non_latin_name,
-    "real device": lambda: answer([sample("ge_essential_presentation_jpegll")]),
+    "real device": lambda: answer([sample("ge_essential_presentation_jpegll")], TWO_TRIALS),
 }
 
 

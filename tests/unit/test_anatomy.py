@@ -116,6 +116,7 @@ def test_no_real_dense_breast_is_taken_for_an_implant():
     assert all(find_implant(breast, is_declared=True) is None for breast in breasts)
 
 
+@pytest.mark.slow
 def test_real_digital_muscles_agree_with_their_published_masks():
     overlaps = []
     for image in read_folder(needs.data("inbreast")):

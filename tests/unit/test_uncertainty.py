@@ -70,6 +70,7 @@ def test_the_unknown_height_follows_from_the_headers_geometry(header, expected):
     assert read_acquisition(left_cc(**header)).scale_range == pytest.approx(expected, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_the_fast_mode_agrees_with_the_reference_and_the_papers_recipe_is_off_centre():
     image = CORRELATED.exposed(mammogram(pixels_of(mass_mm=(50, 90))), 0)
 
