@@ -87,6 +87,7 @@ def test_the_report_counts_everything_names_nobody_and_keeps_text_as_text(folder
     assert page.index("images listed") < page.index("FROC") < page.index("image failed")
 
 
+@pytest.mark.slow
 def test_it_resumes_after_a_kill_and_measures_what_analyze_reports(folder, tmp_path):
     out, options = tmp_path / "out", ["--trials", "4", "--workers", "1"]
     with subprocess.Popen(
@@ -108,6 +109,7 @@ def test_it_resumes_after_a_kill_and_measures_what_analyze_reports(folder, tmp_p
     assert [x["asymmetry"] for x in study["pairs"]] == [x["asymmetry"] for x in reported["pairs"]]
 
 
+@pytest.mark.slow
 def test_the_papers_methods_are_measured_beside_the_networks(folder, tmp_path):
     rows = (folder / "images.csv").read_text().splitlines()
     (folder / "images.csv").write_text("\n".join(rows[:1] + rows[2::2]))
@@ -122,6 +124,7 @@ def test_the_papers_methods_are_measured_beside_the_networks(folder, tmp_path):
     assert 'operating_point = "sensitive"' in (tmp_path / "out" / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_a_printed_setting_can_be_pasted_compared_and_varied(folder, tmp_path):
     out = tmp_path / "out"
     first, printed = assessed(folder, out, "--trials", 0, "--false-marks", 0)

@@ -29,6 +29,7 @@ def result_in(folder):
     return read_document(path.read_bytes())
 
 
+@pytest.mark.slow
 def test_a_profile_is_made_used_and_flags_a_noisier_image(tmp_path):
     name = {"ManufacturerModelName": "$x^{$ ../Model"}
     saved([*exposures(10, **name)], tmp_path / "in")
@@ -53,6 +54,7 @@ def test_too_few_images_give_no_profile(tmp_path):
     assert not (tmp_path / "profiles").exists()
 
 
+@pytest.mark.slow
 def test_repeats_of_a_phantom_are_let_in_only_on_request_and_held_against_the_budget(tmp_path):
     images = list(exposures(5, QualityControlImage="YES", PatientID="SECRET"))
     stray = changed(next(exposures(1, replace(CORRELATED, sigma=0.02))), PatientID="OTHER")
