@@ -1,6 +1,5 @@
 """`mammocad assess`, as users type it."""
 
-import csv
 import json
 import os
 import re
@@ -15,7 +14,7 @@ from pydicom import dcmread
 from node.datasets.tables import write_table
 from tests.support import needs
 from tests.support.cases import labelled_folder
-from tests.support.images import as_bytes, changed, inbreast_study, left_cc, truncated
+from tests.support.images import as_bytes, changed, inbreast_study, left_cc, read_rows, truncated
 from tests.support.peers import MAMMOCAD, mammocad, wait_for
 
 MARKUP = "<script>document.title='ran'</script>"
@@ -29,11 +28,6 @@ def assessed(folder, out, *options):
 
 def masses(assessment):
     return assessment["performance"]["kinds"]["mass"]
-
-
-def read_rows(path):
-    with path.open() as table:
-        return list(csv.DictReader(table))
 
 
 @pytest.fixture
@@ -61,8 +55,7 @@ def test_the_report_counts_everything_names_nobody_and_keeps_text_as_text(folder
     assert [counts[name] for name in ("listed", "analysed", "left_out", "failed")] == [8, 4, 2, 2]
     assert masses(assessment)["froc"]["configured"]["sensitivity"]["value"] == 2 / 4
     assert not assessment["seen_by_models"]
-    with (out / "figures.csv").open() as table:
-        figures = {row["figure"]: row for row in csv.DictReader(table)}
+    figures = {row["figure"]: row for row in read_rows(out / "figures.csv")}
     assert (
         figures["performance / kinds / mass / froc / configured / sensitivity"]["measurement_low"]
         == "0.5"
@@ -89,7 +82,7 @@ def test_the_report_counts_everything_names_nobody_and_keeps_text_as_text(folder
 
 @pytest.mark.slow
 def test_it_resumes_after_a_kill_and_measures_what_analyze_reports(folder, tmp_path):
-    out, options = tmp_path / "out", ["--trials", "4", "--workers", "1"]
+    out, options = tmp_path / "out", ["--trials", "32", "--workers", "1"]
     with subprocess.Popen(
         [*MAMMOCAD, "assess", folder, "--out", out, *options], stderr=subprocess.DEVNULL
     ) as first:

@@ -192,13 +192,14 @@ def test_the_demo_finds_its_lesions_and_leaves_a_console_that_takes_files(page, 
     command = [*MAMMOCAD, "demo", "--serve", "--out", tmp_path / "demo"]
     demo = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
     stack.callback(demo.kill)
-    printed = "".join(takewhile(lambda line: "RESEARCH" not in line, demo.stdout))
+    printed = "".join(takewhile(lambda line: "Ctrl-C" not in line, demo.stdout))
     marks = ("L CC: mass 1", "L MLO: mass 1", "R CC: cluster 1", "R MLO: cluster 1")
     pictures = [str(path) for path in tmp_path.glob("demo/results/*/1/*.png")]
     assert len(pictures) == 5
-    assert [x for x in ("got 11 DICOM objects", *marks, *pictures) if x not in printed] == []
-    url = next(line for line in demo.stdout if line.startswith("The console is at")).split()[-1]
-    log_in(page, f"{url}/", "demo", next(demo.stdout).split()[-1])
+    expected = ("got 11 DICOM objects", "RESEARCH", *marks, *pictures)
+    assert [x for x in expected if x not in printed] == []
+    url, password = (line.split()[-1] for line in printed.splitlines()[-2:])
+    log_in(page, f"{url}/", "demo", password)
     expect(page.get_by_role("link", name="SYNTHETIC")).to_be_visible()
     page.get_by_role("link", name="Try it").click()
     page.locator("[type=file]").set_input_files(saved([left_cc()], tmp_path))

@@ -80,7 +80,7 @@ def test_kill_while_receiving(node, orthanc, stalling_line, tmp_path):
 
 @pytest.mark.parametrize("victim", ["node", "worker"])
 def test_kill_while_analysing(node, orthanc, victim, tmp_path):
-    node.configure(destination(orthanc.start().port), trials=0).start()
+    node.configure(destination(orthanc.start().port), trials=4).start()
     node.send(saved(study(), tmp_path / "study"))
     wait_for(lambda: node.ask("SELECT id FROM instances WHERE analysis IS NOT NULL"))
     workers = node.worker_pids

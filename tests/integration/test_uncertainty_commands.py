@@ -1,4 +1,3 @@
-import csv
 import json
 from dataclasses import replace
 
@@ -10,7 +9,7 @@ from pydicom import dcmread
 from node.imaging.building import new_uid
 from node.results.document import read_document
 from tests.support.exposures import CORRELATED
-from tests.support.images import changed, left_cc, mammogram_grey, saved, with_pixels
+from tests.support.images import changed, left_cc, mammogram_grey, read_rows, saved, with_pixels
 from tests.support.peers import mammocad
 
 
@@ -67,8 +66,7 @@ def test_repeats_of_a_phantom_are_let_in_only_on_request_and_held_against_the_bu
     found = json.loads((out / "repeats.json").read_text())
     assert [each.endswith("5 exposures") for each in found["series"]] == [True]
     assert sorted(found["left_out"].values()) == [1, 1]
-    with (out / "repeats.csv").open() as table:
-        area = next(row for row in csv.DictReader(table) if row["quantity"] == "area")
+    area = next(row for row in read_rows(out / "repeats.csv") if row["quantity"] == "area")
     assert (area["name"], area["seen"], area["is_required"]) == ("mass 1", "5", "True")
     assert 0 < float(area["observed"]) < 3 * float(area["stated_random"])
     assert "mass long axis" in run.stdout

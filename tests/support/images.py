@@ -99,6 +99,11 @@ def saved(datasets, folder):
     return paths
 
 
+def read_rows(path):
+    with path.open() as table:
+        return list(csv.DictReader(table))
+
+
 def upright(dataset):
     return read_mammogram(dataset, stored_values(dataset), read_acquisition(dataset))
 
@@ -111,8 +116,7 @@ def analysed(dataset, settings=NO_TRIALS):
 def inbreast_study():
     """The files of a real four-view study with masses in both breasts."""
     folder = needs.data("inbreast")
-    with (folder / "images.csv").open() as table:
-        rows = list(csv.DictReader(table))
+    rows = read_rows(folder / "images.csv")
     return [folder / row["file"] for row in rows if row["patient"] == INBREAST_PATIENT]
 
 
